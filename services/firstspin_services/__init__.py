@@ -1,0 +1,1 @@
+"""The services of firstspin, and the command line that runs them."""

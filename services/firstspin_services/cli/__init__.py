@@ -1,0 +1,1 @@
+"""The `firstspin` command. Modules here import heavy libraries inside their commands."""

@@ -1,0 +1,3 @@
+from firstspin_services.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""A real-time cold-start recommender for streaming radio."""

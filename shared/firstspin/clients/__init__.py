@@ -1,0 +1,1 @@
+"""HTTP clients: for a running firstspin, and for Last.fm."""

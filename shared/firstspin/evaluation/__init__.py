@@ -1,0 +1,1 @@
+"""Offline protocols, their metrics and their reports."""

@@ -1,0 +1,1 @@
+"""Recommenders. They work on arrays and do no I/O."""
