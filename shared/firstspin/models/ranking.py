@@ -1,0 +1,46 @@
+"""From a score for every artist to a list."""
+
+import heapq
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from firstspin.arrays import Numbers, Scores
+
+
+def top(scores: Scores, fans: Numbers, n: int, allowed: NDArray[np.bool_] | None = None) -> Numbers:
+    """The `n` best artists: by score, then by fans, then by lower number.
+
+    All three arrays have one entry per artist. The list is shorter if fewer are allowed.
+
+    >>> scores, fans = np.float32([0, 2, 0, 0]), np.int32([5, 1, 9, 5])
+    >>> top(scores, fans, 3).tolist()
+    [1, 2, 0]
+    >>> top(scores, fans, 3, allowed=fans < 9).tolist()
+    [1, 0, 3]
+    """
+    if len(fans) != len(scores) or (allowed is not None and len(allowed) != len(scores)):
+        raise ValueError("scores, fans and allowed must have one entry per artist")
+    best: Numbers = _top(scores, fans, n, allowed)
+    return best
+
+
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _top(scores: Scores, fans: Numbers, n: int, allowed: NDArray[np.bool_] | None) -> Numbers:
+    nobody = (np.float32(-np.inf), np.int32(-1), 1)
+    heap = [nobody] * max(1, min(n, len(scores)))
+    score_to_beat, fans_to_beat, _ = nobody
+    for artist in range(len(scores)):
+        score = np.float32(scores[artist])
+        if score < score_to_beat:
+            continue
+        beats = score > score_to_beat or (score == score_to_beat and fans[artist] > fans_to_beat)
+        if beats and (allowed is None or allowed[artist]):
+            heapq.heapreplace(heap, (score, np.int32(fans[artist]), -artist))
+            score_to_beat, fans_to_beat, _ = heap[0]
+
+    best = np.empty(len(heap), np.int32)
+    for place in range(len(best) - 1, -1, -1):
+        best[place] = -heapq.heappop(heap)[2]
+    return best[best >= 0][: max(n, 0)]
