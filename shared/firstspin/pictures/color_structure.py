@@ -1,0 +1,196 @@
+"""MPEG-7 Color Structure: for each colour, the share of 8 × 8 windows that hold it."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from firstspin.arrays import Codes, Pixels, Scores
+from firstspin.errors import InputError
+from firstspin.pictures.interface import Descriptor
+from firstspin.pictures.l1 import l1_distances
+
+_WINDOW = 8
+_BAND = 64  # window rows counted at once, one to each bit of a word
+
+# The HMMD colour space is cut into five subspaces by Diff, the largest channel less the smallest.
+_LOWEST_DIFF = np.array([0, 6, 20, 60, 110])
+_SUBSPACES = {  # hue levels, sum levels and first bin of each
+    256: [(1, 32, 224), (4, 8, 192), (16, 4, 128), (16, 4, 64), (16, 4, 0)],
+    128: [(1, 16, 112), (4, 4, 96), (8, 4, 64), (8, 4, 32), (8, 4, 0)],
+    64: [(1, 8, 56), (4, 4, 40), (4, 4, 24), (8, 2, 8), (8, 1, 0)],
+    32: [(1, 8, 24), (4, 4, 8), (4, 4, 8), (4, 1, 4), (4, 1, 0)],
+}
+
+# A share is coded on five linear stretches, the finest near zero.
+_STRETCH_EDGES = (1e-12, 0.037, 0.08, 0.195, 0.32, 1.0)
+_STRETCH_FIRST_CODES = (1, 26, 46, 81, 116, 256)
+
+
+class ColorStructure(Descriptor):
+    """One code for each of 256, 128, 64 or 32 colours.
+
+    >>> black = np.zeros((16, 16, 3), np.uint8)
+    >>> codes = ColorStructure(bins=32).describe(black)
+    >>> len(codes), int(codes.argmax()), int(codes.max())
+    (32, 24, 255)
+    """
+
+    name = "cs"
+    compares_by_l1 = True
+
+    def __init__(self, bins: int = 256) -> None:
+        if bins not in _SUBSPACES:
+            raise InputError(f"Color Structure has 256, 128, 64 or 32 bins, not {bins}")
+        self.length = bins
+        self._merged_bin = merged_bins(bins)
+
+    def describe(self, pixels: Pixels) -> Codes:
+        counts, windows = _count_windows(colour_bins(_subsampled(pixels)))
+        codes: Codes = _amplitude_codes(counts, windows, self._merged_bin, self.length)
+        return codes
+
+    def distances(self, queries: Codes, codes: Codes) -> Scores:
+        distances: Scores = l1_distances(queries, codes)
+        return distances
+
+    def features(self, codes: Codes) -> Scores:
+        # The root lets rare colours count, and brings Euclidean distance close to L1.
+        return np.sqrt(codes / np.float32(255), dtype=np.float32)
+
+
+def colour_bins(pixels: Pixels) -> NDArray[np.uint8]:
+    """Each pixel's bin of 256: (height, width, 3) → (height, width)."""
+    bins: NDArray[np.uint8] = _look_up(np.ascontiguousarray(pixels), _HUE_BIN, _SUM_LEVEL)
+    return bins
+
+
+def merged_bins(bins: int) -> NDArray[np.uint8]:
+    """For each of the 256 bins, the one of `bins` that it falls in."""
+    merged = np.empty(256, np.uint8)
+    for fine, coarse in zip(_SUBSPACES[256], _SUBSPACES[bins], strict=True):
+        (hues, sums, first), (new_hues, new_sums, new_first) = fine, coarse
+        hue, level = np.indices((hues, sums))
+        cell = hue * new_hues // hues * new_sums + level * new_sums // sums
+        merged[first + hue * sums + level] = new_first + cell
+    return merged
+
+
+def _subsampled(pixels: Pixels) -> Pixels:
+    height, width, _ = pixels.shape
+    step = 1
+    while height * width >= 2**17 * step**2:
+        step *= 2
+    return pixels[::step, ::step][: max(1, height // step), : max(1, width // step)]
+
+
+def _subspace_of(diff: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Lowest Diff, hue levels, sum levels and first bin, along the first axis."""
+    table = np.column_stack([_LOWEST_DIFF, _SUBSPACES[256]]).astype(np.int32)
+    return table.T[:, np.searchsorted(_LOWEST_DIFF, diff, side="right") - 1]
+
+
+def _hue_bins() -> NDArray[np.uint8]:
+    """The first bin of a colour's hue, by [red - green + 255, green - blue + 255]."""
+    red_less_green, green_less_blue = np.indices((511, 511), np.int32) - 255
+    red, green, blue = red_less_green, np.zeros_like(red_less_green), -green_less_blue
+    high = np.max([red, green, blue], axis=0)
+    diff = high - np.min([red, green, blue], axis=0)
+    hue_times_diff = np.select(
+        [red == high, green == high],
+        [60 * (green - blue), 120 * diff + 60 * (blue - red)],
+        240 * diff + 60 * (red - green),
+    )
+    hue = (2 * hue_times_diff + diff) // np.maximum(2 * diff, 1) % 360
+    _, hues, sums, first = _subspace_of(diff)
+    return np.asarray(first + hue * hues // 360 * sums, np.uint8)
+
+
+def _sum_levels() -> NDArray[np.uint8]:
+    """What a colour's brightness adds to its hue's first bin, by [largest, smallest] channel."""
+    high, low = np.indices((256, 256), np.int32)
+    lowest, _, sums, _ = _subspace_of(abs(high - low))
+    level = (2 * ((high + low + 1) // 2) - lowest) * sums // (2 * (255 - lowest))
+    return np.asarray(np.minimum(level, sums - 1), np.uint8)
+
+
+# Two small tables stay in the processor's cache, where one of all 2²⁴ colours would not.
+_HUE_BIN, _SUM_LEVEL = _hue_bins(), _sum_levels()
+
+
+@numba.njit(cache=True, nogil=True)
+def _look_up(
+    pixels: Pixels, hue_bin: NDArray[np.uint8], sum_level: NDArray[np.uint8]
+) -> NDArray[np.uint8]:
+    channels = pixels.reshape(-1)
+    bins = np.empty(len(channels) // 3, np.uint8)
+    for i in range(len(bins)):
+        red, green, blue = channels[3 * i], channels[3 * i + 1], channels[3 * i + 2]
+        hue = hue_bin[np.uint64(255 + red - green), np.uint64(255 + green - blue)]
+        bins[i] = hue + sum_level[max(red, green, blue), min(red, green, blue)]
+    return bins.reshape(pixels.shape[:2])
+
+
+@intrinsic
+def _bit_count(_typing: Any, word: Any) -> Any:
+    return numba.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
+
+
+@numba.njit(cache=True, nogil=True)
+def _count_windows(bins: NDArray[np.uint8]) -> tuple[NDArray[np.int64], int]:
+    """How many windows hold each bin, and how many windows there are.
+
+    Bit j of `holds[bin, column]` says that the column holds the bin within the band's window row
+    j, so the OR of 8 adjacent words answers for 64 windows. A picture smaller than the window is
+    counted as if its last row or column were repeated to fill it.
+    """
+    height, width = bins.shape
+    down, across = max(1, height - _WINDOW + 1), max(1, width - _WINDOW + 1)
+    counts = np.zeros(256, np.int64)
+    holds = np.zeros((256, width + _WINDOW), np.uint64)
+    present = np.zeros(256, np.bool_)
+    ones = ~np.uint64(0)
+    for top in range(0, down, _BAND):
+        rows = min(_BAND, down - top)
+        for row in range(min(rows + _WINDOW - 1, height)):
+            first, last = max(0, row - _WINDOW + 1), min(row, rows - 1)
+            windows = (ones << np.uint64(first)) & (ones >> np.uint64(_BAND - 1 - last))
+            line = bins[top + row]
+            for column in range(width):
+                colour = line[column]
+                holds[colour, column] |= windows
+                present[colour] = True
+        for colour in range(256):
+            if present[colour]:
+                words = holds[colour]
+                total = 0
+                for column in range(across):
+                    word = np.uint64(0)
+                    for offset in range(_WINDOW):
+                        word |= words[column + offset]
+                    total += _bit_count(word)
+                counts[colour] += total
+                words[:] = 0
+                present[colour] = False
+    return counts, down * across
+
+
+@numba.njit(cache=True, nogil=True)
+def _amplitude_codes(
+    counts: NDArray[np.int64], windows: int, merged_bin: NDArray[np.uint8], bins: int
+) -> Codes:
+    totals = np.zeros(bins, np.int64)
+    for colour in range(256):
+        totals[merged_bin[colour]] += counts[colour]
+    codes = np.zeros(bins, np.uint8)
+    for colour in np.flatnonzero(totals):
+        share = min(totals[colour], windows) / windows
+        stretch = 0
+        while stretch < 4 and share >= _STRETCH_EDGES[stretch + 1]:
+            stretch += 1
+        start, end = _STRETCH_EDGES[stretch], _STRETCH_EDGES[stretch + 1]
+        first, beyond = _STRETCH_FIRST_CODES[stretch], _STRETCH_FIRST_CODES[stretch + 1]
+        codes[colour] = min(255, int(first + (share - start) * ((beyond - first) / (end - start))))
+    return codes

@@ -1,0 +1,144 @@
+"""A picture file as a viewer shows it: upright, on white, in 8-bit RGB, at one size."""
+
+import io
+import warnings
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, IcoImagePlugin, Image, PngImagePlugin, UnidentifiedImageError
+
+from firstspin.arrays import Pixels
+from firstspin.errors import InputError, TooLargeError
+
+SIDE = 128
+MAX_BYTES = 20 * 1024 * 1024
+MAX_PIXELS = 100_000_000
+
+# Listed one by one, because Pillow also opens formats such as EPS by starting another program.
+FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF", "HEIF", "ICO")
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_OVERSAMPLING = 3  # cheap reductions stop at this multiple of SIDE, and a good filter does the rest
+_COMPRESSION_NOISE = 6  # levels, of 255
+
+Image.init()
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+# Pillow's default refuses a valid PNG whose colour profile is over 1 MB.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
+# The size is checked here, and metadata that cannot be read is done without.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
+
+
+class NotAPictureError(InputError):
+    """Bytes in none of the supported formats."""
+
+
+def decode(
+    data: bytes,
+    *,
+    max_bytes: int = MAX_BYTES,
+    max_pixels: int = MAX_PIXELS,
+    native_size: bool = False,
+) -> Pixels:
+    """The first frame, resized to (SIDE, SIDE, 3) unless `native_size` is set."""
+    if len(data) > max_bytes:
+        raise TooLargeError(f"the picture is larger than the limit of {max_bytes:,} bytes")
+    kind = _format_of(data)
+    try:
+        image = _open(data, kind)
+        if image.width * image.height > max_pixels:
+            raise TooLargeError(
+                f"the picture has {image.width:,} × {image.height:,} pixels, "
+                f"more than the limit of {max_pixels:,}"
+            )
+        return _normalised(image, native_size)
+    except (InputError, MemoryError):
+        raise
+    except Image.DecompressionBombError as error:
+        limit = min(max_pixels, 2 * (Image.MAX_IMAGE_PIXELS or max_pixels))
+        raise TooLargeError(f"the picture has more pixels than the limit of {limit:,}") from error
+    except Exception as error:  # decoders report damage with a dozen unrelated types
+        unnamed = isinstance(error, UnidentifiedImageError)
+        cause = "its header cannot be read" if unnamed else " ".join(str(error).split())
+        raise InputError(f"the {kind} picture is truncated or damaged: {cause}") from error
+
+
+def thumbnail(pixels: Pixels) -> bytes:
+    """A JPEG of at most SIDE × SIDE pixels, with no metadata."""
+    image = Image.fromarray(pixels)
+    image.thumbnail((SIDE, SIDE))
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=80, optimize=True)
+    return file.getvalue()
+
+
+def is_flat(pixels: Pixels) -> bool:
+    """Whether every pixel has the same colour, give or take compression noise."""
+    return all(np.ptp(pixels[..., channel]) <= _COMPRESSION_NOISE for channel in range(3))
+
+
+def _format_of(data: bytes) -> str:
+    for kind in FORMATS:
+        _, has_signature = Image.OPEN[kind]
+        if has_signature and has_signature(data[:16]) is True:
+            return kind
+    if not data:
+        raise NotAPictureError("the file is empty, so it is not a picture")
+    raise NotAPictureError(f"the file is not a picture in a known format ({', '.join(FORMATS)})")
+
+
+def _open(data: bytes, kind: str) -> Image.Image:
+    """Read the header alone."""
+    file = io.BytesIO(data)
+    if kind == "ICO":  # Image.open would decode the PNG inside before its size could be checked
+        return IcoImagePlugin.IcoFile(file).frame(0)
+    return Image.open(file, formats=FORMATS)
+
+
+def _normalised(image: Image.Image, native_size: bool) -> Pixels:
+    drafted = None if native_size else image.draft(None, (_OVERSAMPLING * SIDE,) * 2)
+    image.load()
+    turn = _turn_upright(image)
+    image = _on_white(_eight_bit(image))
+    if not native_size and image.size != (SIDE, SIDE):
+        extent = drafted[1] if drafted else None
+        image = image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, extent, _OVERSAMPLING)
+    return np.array(image if turn is None else image.transpose(turn))
+
+
+def _turn_upright(image: Image.Image) -> Image.Transpose | None:
+    try:
+        return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # broken EXIF leaves the pixels as good as ever
+        return None
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Scale deep grey, which Pillow's own conversion would clip to white."""
+    if image.mode == "F":
+        return image.point(lambda level: level * 255).convert("L")
+    if not image.mode.startswith("I"):
+        return image
+    levels = np.asarray(image)
+    grey = (levels >> 8).clip(0, 255).astype(np.uint8)
+    if "transparency" in image.info:
+        grey[levels == image.info["transparency"]] = 255
+    return Image.fromarray(grey)
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    if not image.has_transparency_data:
+        return image if image.mode == "RGB" else image.convert("RGB")
+    layer = image if image.mode == "RGBA" else image.convert("RGBA")
+    page = Image.new("RGB", image.size, "white")
+    page.paste(layer, mask=layer)
+    return page

@@ -1,0 +1,30 @@
+"""What every descriptor offers."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from firstspin.arrays import Codes, Pixels, Scores
+
+
+class Descriptor(Protocol):
+    """A way to sum a picture up in `length` bytes, and to compare such summaries."""
+
+    name: str
+    length: int
+    compares_by_l1: bool  # the distance is plain L1 on the codes, so the live index can serve it
+
+    def describe(self, pixels: Pixels) -> Codes:
+        """(height, width, 3) → (length,)."""
+
+    def describe_many(self, pixels_list: Sequence[Pixels]) -> Codes:
+        """→ (pictures, length)."""
+        rows = [self.describe(pixels) for pixels in pixels_list]
+        return np.array(rows, np.uint8).reshape(-1, self.length)
+
+    def distances(self, queries: Codes, codes: Codes) -> Scores:
+        """(queries, length), (pictures, length) → (queries, pictures)."""
+
+    def features(self, codes: Codes) -> Scores:
+        """(pictures, length) → (pictures, features), fit for a linear model."""
