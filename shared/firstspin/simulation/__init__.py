@@ -1,0 +1,6 @@
+"""Invented listeners, for the demo, tests and load. They back no claim about accuracy."""
+
+from firstspin.simulation.avatars import simulated_codes
+from firstspin.simulation.community import SimulatedCommunity
+
+__all__ = ["SimulatedCommunity", "simulated_codes"]
