@@ -121,6 +121,16 @@ class Interactions:
         return likes
 
     @cached_property
+    def tagged(self) -> Weights:
+        """(items, tags), 1 where the item has the tag. Tags of a single item are left out."""
+        tags = self.tags or Ragged.of()
+        items = np.repeat(np.arange(len(tags), dtype=np.int32), tags.lengths)
+        shape = self.shape[1], int(tags.values.max(initial=-1)) + 1
+        tagged = csr_array((np.ones(len(items), np.float32), (items, tags.values)), shape=shape)
+        tagged.data[:] = 1
+        return tagged[:, np.flatnonzero(tagged.sum(axis=0) > 1)]
+
+    @cached_property
     def community(self) -> Community:
         fans = np.bincount(self.likes.indices, minlength=self.shape[1])
         return Community(numbers(fans), int(np.count_nonzero(np.diff(self.likes.indptr))))

@@ -1,0 +1,139 @@
+"""The hybrid's latent factors: one byte each, and a listener folded in per request."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from scipy.sparse import vstack
+from threadpoolctl import threadpool_limits
+
+from firstspin.arrays import Numbers, Scores
+from firstspin.models.als import confidences, factorise
+from firstspin.models.interactions import Interactions, Weights
+from firstspin.models.taste import PLAYS_EXPONENT, Taste
+
+FACTORS = 64
+AT_ONCE = 8  # factors added in one pass over the artists
+BALANCE = 0.5
+RIDGE = 40.0
+TAG_CONFIDENCE = 0.25  # a tag is fitted as a listener who likes its artists, this surely
+CAUTION = 15.0  # the fold-in's ridge for one like, over the fit's; it falls as evidence grows
+SWEEPS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """Item-balanced ALS on likes, playcounts and tags, turned to its principal axes."""
+
+    codes: NDArray[np.int8]  # (factors, artists)
+    scales: Scores  # (artists,) what one step of a code is worth
+    confidence: Scores  # (artists,)
+    spectrum: Scores  # (factors,) each axis's sum of squares, in units of the fit's ridge
+
+    @classmethod
+    def fit(cls, interactions: Interactions, seed: int) -> Self:
+        confidence = confidences(interactions.community.fans, BALANCE)
+        rows = vstack([_fondness(interactions), TAG_CONFIDENCE * interactions.tagged.T], "csr")
+        rows.data = 1 + rows.data * confidence[rows.indices]
+        ridge = RIDGE
+        vectors = factorise(rows, FACTORS, ridge, seed) / np.sqrt(ridge)
+        with threadpool_limits(1, "blas"):
+            spectrum, axes = np.linalg.eigh(vectors.T @ vectors)
+            turned = axes.T @ vectors.T
+        scales = np.abs(turned).max(axis=0) / 127
+        codes = np.rint(turned / np.maximum(scales, 1e-30)).astype(np.int8, order="C")
+        return cls(codes, scales.astype(np.float32), confidence, spectrum.astype(np.float32))
+
+    def pulls(self, taste: Taste) -> tuple[Scores, Scores]:
+        """How each of the listener's artists pulls their vector, and how much that lifts itself.
+
+        The first, (own, factors), sums to the vector, scaled so that all scores have norm 1.
+        """
+        pulls: tuple[Scores, Scores] = _fold_in(
+            self.codes, self.scales, self.confidence, self.spectrum, *taste, CAUTION
+        )
+        return pulls
+
+    def scores(self, taste: Taste) -> Scores:
+        """(artists,) No artist's score comes from the listener's weight on that same artist."""
+        scores: Scores = _scores(self.codes, self.scales, taste.artists, *self.pulls(taste))
+        return scores
+
+    def shares(self, taste: Taste, items: Numbers) -> Scores:
+        """(own, items) the part of each item's score that is due to each own artist."""
+        return self.pulls(taste)[0] @ (self.codes[:, items] * self.scales[items])
+
+
+def _fondness(interactions: Interactions) -> Weights:
+    """The likes, weighted by their playcounts to average 1 for each user."""
+    fondness = interactions.likes.multiply(interactions.plays).astype(np.float32)
+    fondness.data **= np.float32(PLAYS_EXPONENT)
+    lengths = np.diff(fondness.indptr)
+    fondness.data /= np.repeat(fondness.sum(axis=1) / np.maximum(lengths, 1), lengths)
+    return fondness
+
+
+@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+def _fold_in(
+    codes: NDArray[np.int8],
+    scales: Scores,
+    confidence: Scores,
+    spectrum: Scores,
+    artists: Numbers,
+    weights: Scores,
+    caution: float,
+) -> tuple[Scores, Scores]:
+    """ALS's least squares for one listener, by coordinate descent on its dual."""
+    own, factors = len(artists), len(spectrum)
+    stiffness = spectrum + np.float32(caution / max(np.abs(weights).sum(), 1))
+    vectors = np.empty((own, factors), np.float32)
+    for i in range(own):
+        for f in range(factors):
+            vectors[i, f] = codes[f, artists[i]] * scales[artists[i]]
+    pulls = vectors / stiffness
+    leverage = np.zeros(own, np.float32)
+    for i in range(own):
+        for f in range(factors):
+            leverage[i] += pulls[i, f] * vectors[i, f]
+
+    listener, forces = np.zeros(factors, np.float32), np.zeros(own, np.float32)
+    for _ in range(SWEEPS):
+        for i in range(own):
+            sureness = confidence[artists[i]] * abs(weights[i])
+            predicted = np.float32(0)
+            for f in range(factors):
+                predicted += listener[f] * vectors[i, f]
+            wanted = np.sign(weights[i]) * (sureness + abs(weights[i])) - sureness * predicted
+            step = (wanted - forces[i]) / (np.float32(1) + sureness * leverage[i])
+            forces[i] += step
+            for f in range(factors):
+                listener[f] += step * pulls[i, f]
+
+    forces /= np.float32(np.sqrt((listener * listener * spectrum).sum()) + 1e-12)
+    for i in range(own):
+        for f in range(factors):
+            pulls[i, f] *= forces[i]
+    return pulls, forces * leverage
+
+
+@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+def _scores(
+    codes: NDArray[np.int8], scales: Scores, own: Numbers, pulls: Scores, echoes: Scores
+) -> Scores:
+    listener = np.zeros(len(codes), np.float32)
+    for pull in pulls:
+        listener += pull
+    scores = np.zeros(len(scales), np.float32)
+    for first in range(0, len(codes), AT_ONCE):
+        for artist in range(len(scores)):
+            score = scores[artist]
+            for f in range(AT_ONCE):
+                score += listener[first + f] * np.float32(codes[first + f, artist])
+            scores[artist] = score
+    for artist in range(len(scores)):
+        scores[artist] *= scales[artist]
+    for i in range(len(own)):
+        scores[own[i]] -= echoes[i]
+    return scores

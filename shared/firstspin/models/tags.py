@@ -1,0 +1,50 @@
+"""Content-based scores, from the tags that artists share."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from firstspin.arrays import Numbers, Scores, numbers
+from firstspin.models.interactions import Interactions
+from firstspin.models.links import Links, unit_rows
+from firstspin.models.taste import Taste
+
+MOST_TAGS = 12  # of a listener's, the strongest
+POPULARITY = 0.5  # among a tag's artists, weight grows with this power of the fans
+
+
+@dataclass(frozen=True, eq=False)
+class Tags:
+    """Each artist's tags, the rare ones counting more, and each tag's artists."""
+
+    of_artists: Links
+    to_artists: Links
+
+    @classmethod
+    def fit(cls, interactions: Interactions) -> Self:
+        tagged = interactions.tagged.copy()
+        tagged.data *= np.log1p(tagged.shape[0] / tagged.sum(axis=0)[tagged.indices])
+        tagged = unit_rows(tagged)
+        artists = tagged.T.tocsr()
+        artists.data *= (interactions.community.fans[artists.indices] + 0.5) ** POPULARITY
+        return cls(Links.of(tagged), Links.of(unit_rows(artists)))
+
+    def add(self, taste: Taste, scores: Scores) -> None:
+        """Add the scores of the artists that share the listener's tags, other than their own."""
+        own = scores[taste.artists]
+        self.to_artists.spread(*self._strongest(taste), scores)
+        scores[taste.artists] = own
+
+    def shares(self, taste: Taste, items: Numbers) -> Scores:
+        """(own, items) the part of each item's score that is due to each own artist."""
+        tags, _ = self._strongest(taste)
+        own = self.of_artists.between(taste.artists, tags) * taste.weights[:, None]
+        return own @ self.to_artists.between(tags, items)
+
+    def _strongest(self, taste: Taste) -> tuple[Numbers, Scores]:
+        profile = np.zeros(len(self.to_artists.starts) - 1, np.float32)
+        self.of_artists.spread(*taste, profile)
+        tags = np.flatnonzero(profile)
+        tags = numbers(tags[np.argsort(-np.abs(profile[tags]), kind="stable")[:MOST_TAGS]])
+        return tags, profile[tags]
