@@ -19,10 +19,10 @@ from firstspin.models.tags import Tags
 from firstspin.models.taste import Taste
 
 LINKS = 100  # kept for each artist
-LINK_WEIGHT = 1.0
-TAG_WEIGHT = 0.5
+LINK_WEIGHT = 0.2
+TAG_WEIGHT = 0.1
 PEER_WEIGHT = 1.0
-PRIOR_WEIGHT = 0.05
+PRIOR_WEIGHT = 0.2
 MINOR_REASON = 0.25  # a second reason must have at least this share of the first
 
 
