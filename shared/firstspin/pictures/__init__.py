@@ -17,7 +17,7 @@ from firstspin.pictures.decoding import (
     is_flat,
     thumbnail,
 )
-from firstspin.pictures.descriptors import DESCRIPTOR_NAMES, descriptor
+from firstspin.pictures.descriptors import DESCRIPTOR_NAMES, descriptor, palette
 from firstspin.pictures.folders import picture_files
 from firstspin.pictures.interface import Descriptor
 
@@ -31,6 +31,7 @@ __all__ = [
     "decode",
     "descriptor",
     "is_flat",
+    "palette",
     "picture_files",
     "thumbnail",
 ]

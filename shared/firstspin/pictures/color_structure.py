@@ -5,6 +5,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.extending import intrinsic
+from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from firstspin.arrays import Codes, Pixels, Scores
@@ -16,13 +17,14 @@ _WINDOW = 8
 _BAND = 64  # window rows counted at once, one to each bit of a word
 
 # The HMMD colour space is cut into five subspaces by Diff, the largest channel less the smallest.
-_LOWEST_DIFF = np.array([0, 6, 20, 60, 110])
+_LOWEST_DIFF = (0, 6, 20, 60, 110)
 _SUBSPACES = {  # hue levels, sum levels and first bin of each
     256: [(1, 32, 224), (4, 8, 192), (16, 4, 128), (16, 4, 64), (16, 4, 0)],
     128: [(1, 16, 112), (4, 4, 96), (8, 4, 64), (8, 4, 32), (8, 4, 0)],
     64: [(1, 8, 56), (4, 4, 40), (4, 4, 24), (8, 2, 8), (8, 1, 0)],
     32: [(1, 8, 24), (4, 4, 8), (4, 4, 8), (4, 1, 4), (4, 1, 0)],
 }
+_FINEST = tuple(map(tuple, np.column_stack([_LOWEST_DIFF, _SUBSPACES[256]]).astype(f32)))
 
 # A share is coded on five linear stretches, the finest near zero.
 _STRETCH_EDGES = (1e-12, 0.037, 0.08, 0.195, 0.32, 1.0)
@@ -48,7 +50,10 @@ class ColorStructure(Descriptor):
         self._merged_bin = merged_bins(bins)
 
     def describe(self, pixels: Pixels) -> Codes:
-        counts, windows = _count_windows(colour_bins(_subsampled(pixels)))
+        bins = colour_bins(_subsampled(pixels))
+        if bins.shape[1] > bins.shape[0]:  # the same windows, in far less memory for a long strip
+            bins = np.ascontiguousarray(bins.T)
+        counts, windows = _count_windows(bins)
         codes: Codes = _amplitude_codes(counts, windows, self._merged_bin, self.length)
         return codes
 
@@ -59,12 +64,6 @@ class ColorStructure(Descriptor):
     def features(self, codes: Codes) -> Scores:
         # The root lets rare colours count, and brings Euclidean distance close to L1.
         return np.sqrt(codes / np.float32(255), dtype=np.float32)
-
-
-def colour_bins(pixels: Pixels) -> NDArray[np.uint8]:
-    """Each pixel's bin of 256: (height, width, 3) → (height, width)."""
-    bins: NDArray[np.uint8] = _look_up(np.ascontiguousarray(pixels), _HUE_BIN, _SUM_LEVEL)
-    return bins
 
 
 def merged_bins(bins: int) -> NDArray[np.uint8]:
@@ -83,54 +82,42 @@ def _subsampled(pixels: Pixels) -> Pixels:
     step = 1
     while height * width >= 2**17 * step**2:
         step *= 2
-    return pixels[::step, ::step][: max(1, height // step), : max(1, width // step)]
+    rows, columns = max(1, height // step), max(1, width // step)
+    return np.ascontiguousarray(pixels[::step, ::step][:rows, :columns])
 
 
-def _subspace_of(diff: NDArray[np.int32]) -> NDArray[np.int32]:
-    """Lowest Diff, hue levels, sum levels and first bin, along the first axis."""
-    table = np.column_stack([_LOWEST_DIFF, _SUBSPACES[256]]).astype(np.int32)
-    return table.T[:, np.searchsorted(_LOWEST_DIFF, diff, side="right") - 1]
-
-
-def _hue_bins() -> NDArray[np.uint8]:
-    """The first bin of a colour's hue, by [red - green + 255, green - blue + 255]."""
-    red_less_green, green_less_blue = np.indices((511, 511), np.int32) - 255
-    red, green, blue = red_less_green, np.zeros_like(red_less_green), -green_less_blue
-    high = np.max([red, green, blue], axis=0)
-    diff = high - np.min([red, green, blue], axis=0)
-    hue_times_diff = np.select(
-        [red == high, green == high],
-        [60 * (green - blue), 120 * diff + 60 * (blue - red)],
-        240 * diff + 60 * (red - green),
-    )
-    hue = (2 * hue_times_diff + diff) // np.maximum(2 * diff, 1) % 360
-    _, hues, sums, first = _subspace_of(diff)
-    return np.asarray(first + hue * hues // 360 * sums, np.uint8)
-
-
-def _sum_levels() -> NDArray[np.uint8]:
-    """What a colour's brightness adds to its hue's first bin, by [largest, smallest] channel."""
-    high, low = np.indices((256, 256), np.int32)
-    lowest, _, sums, _ = _subspace_of(abs(high - low))
-    level = (2 * ((high + low + 1) // 2) - lowest) * sums // (2 * (255 - lowest))
-    return np.asarray(np.minimum(level, sums - 1), np.uint8)
-
-
-# Two small tables stay in the processor's cache, where one of all 2²⁴ colours would not.
-_HUE_BIN, _SUM_LEVEL = _hue_bins(), _sum_levels()
-
-
-@numba.njit(cache=True, nogil=True)
-def _look_up(
-    pixels: Pixels, hue_bin: NDArray[np.uint8], sum_level: NDArray[np.uint8]
-) -> NDArray[np.uint8]:
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def colour_bins(pixels: Pixels) -> NDArray[np.uint8]:
+    """Each pixel's bin of 256: contiguous (height, width, 3) → (height, width)."""
     channels = pixels.reshape(-1)
     bins = np.empty(len(channels) // 3, np.uint8)
     for i in range(len(bins)):
         red, green, blue = channels[3 * i], channels[3 * i + 1], channels[3 * i + 2]
-        hue = hue_bin[np.uint64(255 + red - green), np.uint64(255 + green - blue)]
-        bins[i] = hue + sum_level[max(red, green, blue), min(red, green, blue)]
+        bins[i] = np.int32(_colour_bin(f32(red), f32(green), f32(blue)))
     return bins.reshape(pixels.shape[:2])
+
+
+@numba.njit(cache=True, error_model="numpy", inline="always")
+def _colour_bin(red: f32, green: f32, blue: f32) -> f32:
+    """Single precision is exact for all 2²⁴ colours, and vectorised it beats a lookup table."""
+    high, low = max(red, green, blue), min(red, green, blue)
+    diff = high - low
+    if red == high:
+        start, lean = f32(360 if green < blue else 0), green - blue
+    elif green == high:
+        start, lean = f32(120), blue - red
+    else:
+        start, lean = f32(240), red - green
+    hue = start + np.floor(f32(60) * lean / max(diff, f32(1)) + f32(0.5))
+    lowest, hues, sums, first = _FINEST[0]
+    for subspace in range(1, len(_FINEST)):
+        if diff >= _FINEST[subspace][0]:
+            lowest, hues, sums, first = _FINEST[subspace]
+    hue_level = np.floor(hue * hues / f32(360)) if hue < f32(360) else f32(0)
+    brightness = np.ceil((high + low) / f32(2))
+    sum_level = np.floor((brightness - lowest / f32(2)) * sums / (f32(255) - lowest))
+    colour: f32 = first + hue_level * sums + min(sum_level, sums - f32(1))
+    return colour
 
 
 @intrinsic

@@ -28,3 +28,7 @@ class Descriptor(Protocol):
 
     def features(self, codes: Codes) -> Scores:
         """(pictures, length) → (pictures, features), fit for a linear model."""
+
+    def fields(self, codes: Codes) -> dict[str, object]:
+        """One picture's codes under the standard's names, where it has names for their parts."""
+        return {}
