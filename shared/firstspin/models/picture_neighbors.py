@@ -1,11 +1,17 @@
 """The method of Tacchini et al. (RecSys 2015): those whose pictures are nearest get to vote."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from firstspin.arrays import Ragged, Scores
+from firstspin.arrays import Codes, Numbers, Ragged, Scores
+
+if TYPE_CHECKING:
+    from firstspin.pictures import Descriptor
+
+NEIGHBORS = 250
+_DISTANCES_AT_ONCE = 1 << 18
 
 
 def votes(neighbor_likes: Ragged, artists: int) -> Scores:
@@ -27,5 +33,40 @@ def guess_group(neighbor_groups: Iterable[str | None]) -> str | None:
     >>> guess_group([None]) is None
     True
     """
-    tally = Counter(group for group in neighbor_groups if group is not None)
-    return max(tally, key=tally.__getitem__, default=None)
+    return [None, *running_guesses(neighbor_groups)][-1]
+
+
+def running_guesses(neighbor_groups: Iterable[str | None]) -> Iterator[str | None]:
+    """The guess after each neighbor has voted."""
+    standings: dict[str, tuple[int, int]] = {}
+    leader = None
+    for rank, group in enumerate(neighbor_groups):
+        if group is not None:
+            count, nearness = standings.get(group, (0, -rank))
+            standings[group] = count + 1, nearness
+            if leader is None or standings[group] > standings[leader]:
+                leader = group
+        yield leader
+
+
+def nearest(
+    descriptor: "Descriptor", codes: Codes, users: Numbers, among: Numbers, k: int
+) -> Numbers:
+    """(users, k) the rows of `codes` nearest to each of `users`, for any descriptor's distance.
+
+    Neighbors come from `among`, nearest first, ties by lower row, never the user themself. There
+    are fewer than `k` columns if there are too few.
+    """
+    k = min(k, len(among) - int(np.isin(users, among).any()))
+    found = np.empty((len(users), k), np.int32)
+    candidates = codes[among]
+    step = max(32, _DISTANCES_AT_ONCE // len(among))
+    for start in range(0, len(users), step):
+        batch = users[start : start + step]
+        distances = descriptor.distances(codes[batch], candidates)
+        distances[batch[:, None] == among] = np.inf
+        # The bits of positive floats sort as the floats do, which leaves room for the row.
+        keys = distances.view(np.int32).astype(np.int64) << 32 | among
+        keys.partition(k - 1)
+        found[start : start + step] = np.sort(keys[:, :k]) & 0xFFFFFFFF
+    return found

@@ -1,0 +1,88 @@
+"""The avatars of an evaluation, with the live system's idea of which are usable."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from firstspin.arrays import Codes, Numbers, Pixels, numbers
+from firstspin.errors import InputError
+from firstspin.pictures import MAX_BYTES, Descriptor, decode, is_flat
+from firstspin.preferences import GENERIC_AVATAR_USERS
+
+_BATCH = 32
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many users have which kind of avatar."""
+
+    usable: int
+    missing: int
+    generic: int
+    unreadable: int
+
+    @property
+    def total(self) -> int:
+        return self.usable + self.missing + self.generic + self.unreadable
+
+
+@dataclass(frozen=True)
+class Avatars:
+    descriptor: Descriptor
+    usable: dict[str, Codes]
+    generic: set[str] = field(default_factory=set)  # flat, or shared by many
+    unreadable: dict[str, str] = field(default_factory=dict)  # user → why
+
+    @classmethod
+    def load(
+        cls,
+        files: Mapping[str, Path],
+        descriptor: Descriptor,
+        advance: Callable[[float], None] = lambda pictures: None,
+    ) -> Self:
+        """Describe each user's file. Users who are not evaluated still show what is generic."""
+        codes: dict[str, Codes] = {}
+        unreadable = {}
+        users = list(files)
+        for start in range(0, len(users), _BATCH):
+            pictures: dict[str, Pixels] = {}
+            for user in (batch := users[start : start + _BATCH]):
+                try:
+                    with files[user].open("rb") as file:
+                        pixels = decode(file.read(MAX_BYTES + 1))
+                except (InputError, OSError) as error:
+                    unreadable[user] = str(error)
+                    continue
+                if not is_flat(pixels):
+                    pictures[user] = pixels
+            codes.update(zip(pictures, descriptor.describe_many([*pictures.values()]), strict=True))
+            advance(len(batch))
+
+        sharers = Counter(code.tobytes() for code in codes.values())
+        usable = {u: c for u, c in codes.items() if sharers[c.tobytes()] < GENERIC_AVATAR_USERS}
+        return cls(descriptor, usable, files.keys() - usable - unreadable.keys(), unreadable)
+
+    def coverage(self, users: Iterable[str]) -> Coverage:
+        named = set(users)
+        usable, generic, unreadable = (
+            len(named.intersection(kind)) for kind in (self.usable, self.generic, self.unreadable)
+        )
+        return Coverage(usable, len(named) - usable - generic - unreadable, generic, unreadable)
+
+    def of(self, users: Sequence[str]) -> tuple[Codes, Numbers]:
+        """(users, length) codes, and the rows among them that hold a usable avatar."""
+        rows = numbers([row for row, user in enumerate(users) if user in self.usable])
+        if len(rows) < 2:
+            found = self.coverage(users)
+            raise InputError(
+                f"at least 2 users need a usable avatar, named <user>.<extension>, but of "
+                f"{found.total:,} users {found.missing:,} have no file, {found.generic:,} a flat "
+                f"or widely shared picture and {found.unreadable:,} an unreadable one"
+            )
+        codes = np.zeros((len(users), self.descriptor.length), np.uint8)
+        codes[rows] = [self.usable[users[row]] for row in rows]
+        return codes, rows
