@@ -14,6 +14,9 @@ LINKS = 16
 BUILD_BREADTH = 100
 FIRST_CAPACITY = 1024
 
+# hnswlib measures by L2, which dwells on the largest gaps. This power brings it closest to L1.
+_COORDINATES = (np.arange(256) ** 0.75).astype(np.float32)
+
 Arrays = Mapping[str, NDArray[Any]]
 
 
@@ -82,7 +85,7 @@ class Graph:
 
 
 def _points(codes: Codes) -> NDArray[np.float32]:
-    return codes.astype(np.float32)
+    return _COORDINATES[codes]
 
 
 def _nodes(state: dict[str, Any]) -> tuple[NDArray[np.int8], slice]:

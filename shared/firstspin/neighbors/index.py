@@ -4,6 +4,7 @@ import secrets
 import time
 from bisect import bisect_left, insort
 from collections.abc import Iterable, KeysView, Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,10 +16,10 @@ from firstspin.arrays import Codes, Numbers, numbers
 from firstspin.errors import InputError
 from firstspin.neighbors import files
 from firstspin.neighbors.graph import Graph
-from firstspin.neighbors.scan import nearest_rows
+from firstspin.neighbors.scan import LINE, nearest_rows, sketch
 
-GRAPH_FROM = 200_000
-CANDIDATES_PER_NEIGHBOR = 8
+GRAPH_FROM_BYTES = 128_000_000  # of distinct codes; below this, scanning them is faster
+CANDIDATES_PER_NEIGHBOR = 6
 MIN_CANDIDATES = 400
 MAX_FREE_SHARE = 0.25
 UPKEEP_SECONDS = 0.02
@@ -39,17 +40,19 @@ class PictureIndex:
     are `graph_from` rows, and never if `exact` is set.
     """
 
-    def __init__(self, length: int, *, exact: bool = False, graph_from: int = GRAPH_FROM) -> None:
+    def __init__(self, length: int, *, exact: bool = False, graph_from: int | None = None) -> None:
         self.length = length
         self._exact = exact
-        self._graph_from = graph_from
+        self._graph_from = GRAPH_FROM_BYTES // length if graph_from is None else graph_from
         self._seed = secrets.randbits(64)  # so that nobody can craft two codes with one digest
         self._digest_of_user: dict[str, bytes] = {}
         self._row_of_digest: dict[bytes, int] = {}
         self._unused: set[bytes] = set()  # loaded from a file, and not yet claimed by a user
         self._digests: list[bytes] = []  # by row
-        self._holders: list[list[str]] = []  # by row, each sorted
         self._codes: Codes = np.empty((0, length), np.uint8)  # by row, with room to spare
+        self._sketches: Codes = np.empty((0, LINE), np.uint8)
+        # A sorted list of users, or the user alone: a million lists slow queries and the collector.
+        self._holders: NDArray[np.object_] = np.empty(0, object)
         self._label_of_row = numbers()
         self._row_of_label = numbers()
         self._graph = Graph(length)
@@ -69,19 +72,22 @@ class PictureIndex:
             digest = xxh3_128_digest(code.data, self._seed)
             if self._digest_of_user.get(user) == digest:
                 continue
-            self.remove([user])
+            if user in self._digest_of_user:
+                self.remove([user])
             if digest not in self._row_of_digest:
                 self._append(digest, code)
             self._unused.discard(digest)
             row = self._row_of_digest[digest]
-            insort(self._holders[row], user)
+            holders = self._holders_of(row)
+            insort(holders, user)
+            self._holders[row] = holders if len(holders) > 1 else user
             self._digest_of_user[user] = self._digests[row]
 
     def remove(self, users: Iterable[str]) -> None:
         """Forget these users. Unknown ones are fine."""
         for user in list(users):  # which may be a view of this index's own
             if digest := self._digest_of_user.pop(user, None):
-                holders = self._holders[self._row_of_digest[digest]]
+                holders = self._holders_of(self._row_of_digest[digest])
                 del holders[bisect_left(holders, user)]
                 if not holders:
                     self._drop(digest)
@@ -130,7 +136,7 @@ class PictureIndex:
 
     @classmethod
     def load(
-        cls, path: Path, length: int, *, exact: bool = False, graph_from: int = GRAPH_FROM
+        cls, path: Path, length: int, *, exact: bool = False, graph_from: int | None = None
     ) -> Self:
         """An index with a warm graph and no users: `put` them all, then call `drop_unused`."""
         index = cls(length, exact=exact, graph_from=graph_from)
@@ -158,20 +164,30 @@ class PictureIndex:
         wanted = min(k, len(self)) + 1  # one may be the excluded user
         rows, distances = nearest_rows(
             self._codes[: len(self._digests)],
-            _checked(code, self.length),
+            self._sketches,
+            _checked(code, self.length).copy(),  # a read-only array would be compiled for anew
             wanted + len(self._unused),
             proposed,
             scan_from,
         )
         found: list[tuple[int, str]] = []
-        for row, distance in zip(rows.tolist(), distances.tolist(), strict=True):
+        for distance, holders in zip(distances.tolist(), self._holders[rows].tolist(), strict=True):
             if len(found) >= wanted and distance > found[-1][0]:
                 break
-            found += [(distance, user) for user in self._holders[row][:wanted]]
+            if isinstance(holders, str):
+                found.append((distance, holders))
+            else:
+                found.extend(zip(repeat(distance), holders[:wanted]))
         return [user for _, user in sorted(found) if user != exclude][:k]
+
+    def _holders_of(self, row: int) -> list[str]:
+        holders = self._holders[row]
+        return [holders] if isinstance(holders, str) else holders
 
     def _reserve(self, rows: int) -> None:
         self._codes = _extended(self._codes, rows)
+        self._sketches = _extended(self._sketches, rows)
+        self._holders = _extended(self._holders, rows)
         self._label_of_row = _extended(self._label_of_row, rows)
         self._row_of_label = _extended(self._row_of_label, rows)
 
@@ -180,9 +196,10 @@ class PictureIndex:
         if row == len(self._codes):
             self._reserve(2 * row + 1)
         self._codes[row] = code
+        self._sketches[row] = sketch(self._codes[row])
         self._row_of_digest[digest] = row
         self._digests.append(digest)
-        self._holders.append([])
+        self._holders[row] = []
 
     def _drop(self, digest: bytes) -> None:
         gap = self._row_of_digest.pop(digest)
@@ -196,11 +213,13 @@ class PictureIndex:
             if len(self._graph) < (1 - MAX_FREE_SHARE) * self._graph.nodes:
                 self._graph = Graph(self.length)  # hnswlib never shrinks; upkeep builds anew
         self._move(len(self._digests) - 1, gap)
-        del self._digests[-1], self._holders[-1]
+        self._digests.pop()
+        self._holders[len(self._digests)] = None
 
     def _move(self, row: int, gap: int) -> None:
         if row != gap:
             self._codes[gap] = self._codes[row]
+            self._sketches[gap] = self._sketches[row]
             self._holders[gap] = self._holders[row]
             self._digests[gap] = self._digests[row]
             self._row_of_digest[self._digests[gap]] = gap

@@ -76,11 +76,11 @@ def test_any_history_agrees_with_brute_force(history, code, k, exclude):
 @pytest.mark.parametrize("ceiling", [2, 40, 256])
 def test_the_scan_is_exact_at_any_length(length, ceiling):
     codes = {
-        u: (c.astype(int) % ceiling).astype(np.uint8) for u, c in people(1500, 0, length).items()
+        u: (c.astype(int) % ceiling).astype(np.uint8) for u, c in people(5000, 0, length).items()
     }
     index = PictureIndex(length)
     put(index, codes)
-    for user, k in [("u0-0", 1), ("u0-700", 250), ("u0-1499", 10**12)]:
+    for user, k in [("u0-0", 1), ("u0-700", 250), ("u0-4999", 10**12)]:
         assert index.nearest(codes[user], k, exclude=user) == brute_force(
             codes, codes[user], k, user
         )
@@ -226,7 +226,7 @@ def test_the_file_holds_no_user_and_no_removed_or_replaced_code(tmp_path):
     assert codes[kept].tobytes() in saved
     assert b"listener" not in saved
     for code in codes[removed], codes[replaced]:
-        for form in code, code.astype(np.float32), np.sqrt(code, dtype=np.float32):
+        for form in code, code.astype(np.float32), (code**0.75).astype(np.float32):
             assert form.tobytes() not in saved
 
 
