@@ -1,77 +1,130 @@
 """What the running system would hold after an import, worked out without one."""
 
+from collections import defaultdict
+from dataclasses import dataclass
+from math import inf
 from typing import Literal
 
 import polars as pl
 
-from firstspin.preferences import identity
+from firstspin.preferences import fold, identity
 from firstspin.readers.history import History
-from firstspin.readers.rows import SCHEMA
+
+By = Literal["artist", "track"]
+_SHARES = 32  # users are counted a share at a time, which keeps the hash tables small
+_SPARSE = {"time": pl.Float64, "plays": pl.Int64, "rating": pl.Float64, "mark": pl.UInt64}
+
+
+@dataclass(frozen=True)
+class Tally:
+    playcounts: pl.DataFrame
+    rows: int
+    duplicates: int
+    first: float | None  # Unix seconds
+    last: float | None
 
 
 class _Numbering:
-    """Numbers artists or tracks by identity, and keeps the spelling that was seen first."""
+    """Numbers users, artists or tracks by identity, and keeps the spelling that was seen first."""
 
-    def __init__(self, column: str) -> None:
-        self._columns = [column, f"{column}_id"]
+    def __init__(self, name: str, operator_id: str, names_differ: bool = False) -> None:
+        self._columns = {"name": name, "id": operator_id}
         self._numbers: dict[str, int] = {}
+        self._taken: set[str | None] | None = set() if names_differ else None
         self.names: list[str | None] = []
 
     def numbers(self, batch: pl.DataFrame) -> pl.Series:
-        pairs = batch.select(self._columns)
+        pairs = batch.select(**self._columns)
         distinct = pairs.unique(maintain_order=True)
         numbers = pl.Series([self._number(*pair) for pair in distinct.iter_rows()], dtype=pl.UInt32)
         numbered = distinct.with_columns(number=numbers)
-        return pairs.join(numbered, self._columns, nulls_equal=True, maintain_order="left")[
+        return pairs.join(numbered, pairs.columns, nulls_equal=True, maintain_order="left")[
             "number"
         ]
 
     def _number(self, name: str | None, operator_id: str | None) -> int:
         number = self._numbers.setdefault(identity(name or "", operator_id), len(self.names))
         if number == len(self.names):
-            self.names.append(name or operator_id)
+            name = name or operator_id
+            if self._taken is not None:
+                name = f"{name} [{operator_id or 'no id'}]" if name in self._taken else name
+                self._taken.add(name)
+            self.names.append(name)
         return number
 
 
-def playcounts(history: History, by: Literal["artist", "track"] = "artist") -> pl.DataFrame:
+def playcounts(history: History, by: By = "artist") -> pl.DataFrame:
     """Columns user, artist, track (if `by` is "track"), plays and rating, in the order first seen.
 
     A listen counts once. Totals add up, and cover the listens up to their time. The rating is the
-    mean of those given.
+    mean of those given. Of two artists that only their ids tell apart, the second has its id after
+    its name. By track, rows that name no track are left out.
     """
-    artists, tracks = _Numbering("artist"), _Numbering("track")
-    rows = pl.concat(
-        batch.select(
-            pl.col("user").cast(pl.Categorical),
-            "id",
-            "time",
-            "plays",
-            "rating",
-            "row",
-            artist=artists.numbers(batch),
-            track=tracks.numbers(batch),
-        )
-        for batch in (SCHEMA.to_frame(), *history.batches())
+    return tally(history, by).playcounts
+
+
+def tally(history: History, by: By = "artist") -> Tally:
+    numberings = {
+        "user": _Numbering("user", "user"),
+        "artist": _Numbering("artist", "artist_id", names_differ=True),
+        **({"track": _Numbering("track", "track_id")} if by == "track" else {}),
+    }
+    keys = list(numberings)
+    shares = defaultdict(list)
+    for batch in history.batches():
+        batch = batch.with_columns(**{key: numberings[key].numbers(batch) for key in keys[:2]})
+        batch = batch.with_columns(mark=_marks(batch))
+        batch = batch.with_columns(**{key: numberings[key].numbers(batch) for key in keys[2:]})
+        slim = batch.select(*keys, *(column for column in _SPARSE if batch[column].count()))
+        slim = slim.with_columns(share=pl.col("user") % _SHARES)
+        for share, part in slim.partition_by("share", include_key=False, as_dict=True).items():
+            shares[share].append(part)
+
+    counts, spans, rows, distinct = [], [], 0, 0
+    while shares:
+        part = pl.concat([*shares.popitem()[1], pl.DataFrame(schema=_SPARSE)], how="diagonal")
+        rows += len(part)
+        part = part.filter(pl.col("mark").is_null() | pl.col("mark").is_first_distinct())
+        distinct += len(part)
+        spans += [part["time"].min(), part["time"].max()]
+        counts.append(_counted(part, keys))
+    named = pl.concat(counts).sort(keys)
+    named = named.with_columns(
+        pl.Series(key, numberings[key].names, pl.String).gather(named[key]) for key in keys
     )
-    keys = ["user", "artist", "track"] if by == "track" else ["user", "artist"]
-    time, plays = pl.col("time"), pl.col("plays")
-    is_first = (
-        pl.when(pl.col("id").is_not_null())
-        .then(pl.struct("user", "id").is_first_distinct())
-        .otherwise(
-            time.is_null() | pl.struct("user", "time", "artist", "track").is_first_distinct()
-        )
+    times = [time for time in spans if isinstance(time, float)]
+    first, last = min(times, default=None), max(times, default=None)
+    return Tally(named.drop_nulls(keys), rows, rows - distinct, first, last)
+
+
+def _marks(batch: pl.DataFrame) -> pl.Series:
+    """Equal for two reports of one listen, as in `preferences.listen_mark`. Null for the rest."""
+    tracks = batch["track"]
+    # Folding ASCII only lowers it, which spares Python most of the names.
+    is_ascii = tracks.str.len_bytes() == tracks.str.len_chars()
+    others = tracks.filter(~is_ascii).unique()
+    folded = pl.Series([fold(name) for name in others], dtype=pl.String)
+    track = pl.col("track").replace_strict(
+        others, folded, default=pl.col("track").str.to_lowercase()
     )
-    as_of = pl.when(plays.is_not_null()).then(time.fill_null(float("inf"))).max().over(keys)
-    is_later = (time.fill_null(float("inf")) > as_of).fill_null(True)
-    counts = (
-        rows.filter(plays.is_not_null() | is_first)
-        .with_columns(plays.fill_null(is_later.cast(pl.Int64)))
-        .group_by(keys, maintain_order=True)
+    by_name = pl.when(pl.col("track_id").is_null()).then(track)
+    mark = (
+        pl.when(pl.col("plays").is_not_null())
+        .then(None)
+        .when(pl.col("id").is_not_null())
+        .then(pl.struct("user", "id").hash())
+        .when(pl.col("time").is_not_null())
+        .then(pl.struct("user", "time", "artist", "track_id", by_name).hash())
+    )
+    return batch.select(mark).to_series()
+
+
+def _counted(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    time, plays = pl.col("time").fill_null(inf), pl.col("plays")  # no time means now
+    as_of = pl.when(plays.is_not_null()).then(time).max().over(keys)
+    is_later = (time > as_of).fill_null(True) if rows["plays"].count() else pl.lit(True)
+    return (
+        rows.with_columns(plays.fill_null(is_later.cast(pl.Int64)))
+        .group_by(keys)
         .agg(plays.sum(), pl.col("rating").mean())
-        .with_columns(pl.col("user").cast(pl.String))
     )
-    for column, numbering in (("artist", artists), ("track", tracks))[: len(keys) - 1]:
-        names = pl.Series(column, numbering.names, pl.String)
-        counts = counts.with_columns(names.gather(counts[column]))
-    return counts.drop_nulls(keys)

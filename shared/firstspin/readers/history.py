@@ -1,5 +1,6 @@
 """Listening history, read in bounded memory."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,18 +10,27 @@ import polars as pl
 from xxhash import xxh3_128
 
 from firstspin.errors import InputError
-from firstspin.readers.layouts import COLUMNS
+from firstspin.preferences import MAX_NAME_LENGTH
 from firstspin.readers.options import DEFAULTS, ReadOptions
-from firstspin.readers.rows import SCHEMA
-from firstspin.readers.sources import sources
-from firstspin.readers.tables import frames, read_table
+from firstspin.readers.recognition import recognise
+from firstspin.readers.rows import SCHEMA, Rows
+from firstspin.readers.sources import BLOCK_BYTES, UnrecognisedError, sources
+
+EXAMPLES = 3
 
 
 class Skipped(dict[str, int]):
-    """Reason -> how many rows. `examples` has the first few line numbers of each reason."""
+    """Reason -> how many. `examples` has the first few places of each, such as "line 7"."""
 
     def __init__(self) -> None:
         self.examples: dict[str, list[str]] = {}
+
+    def add(self, reason: str, count: int, places: list[str]) -> None:
+        self[reason] = self.get(reason, 0) + count
+        self.examples[reason] = [*self.examples.get(reason, ()), *places][:EXAMPLES]
+
+    def describe(self, reason: str) -> str:
+        return f"{reason} ({', '.join(self.examples[reason])})"
 
 
 @dataclass(frozen=True)
@@ -36,44 +46,104 @@ class Summary:
 
 
 class History:
+    """What a file, a folder or an archive holds. It can be read any number of times."""
+
     def __init__(self, path: Path, options: ReadOptions) -> None:
+        user = options.user
+        if user is not None and not 0 < len(user.replace("\0", "").strip()) <= MAX_NAME_LENGTH:
+            raise InputError(f"--user must have from 1 to {MAX_NAME_LENGTH:,} characters.")
         self.path, self.options = path, options
-        self._source = sources(path, options)[0]
-        self.format = "hetrec" if path.name == "user_artists.dat" else "table"
+        self.files: list[Rows] = []
+        self._unrecognised: dict[str, UnrecognisedError] = {}
+        for source in sources(path, options):
+            try:
+                self.files.append(Rows(source, recognise(source)))
+            except UnrecognisedError as error:
+                self._unrecognised[str(source)] = error
+        if not self.files:
+            raise next(iter(self._unrecognised.values()), InputError(f"{path} holds no listening."))
+        self.format = ", ".join(sorted({file.table.layout.name for file in self.files}))
         self.skipped = Skipped()
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        """Frames of SCHEMA, in the order of the file. A pass counts `skipped` afresh."""
-        for frame in frames(self._source, COLUMNS, ("user",)):
-            if self.format == "hetrec":
-                names = read_table(self.path.parent / "artists.dat", {"id": (), "name": ()}, ())
-                artist = pl.col("artist_id").replace_strict(names["id"], names["name"])
-                frame = frame.with_columns(artist=artist, artist_id=None)
-            time = pl.col("time")
-            iso = time.str.to_datetime("%+", time_zone="UTC", strict=False).dt.epoch("ms") / 1e3
-            frame = frame.with_columns(
-                time=pl.coalesce(time.cast(pl.Float64, strict=False), iso), row="line"
-            )
-            yield frame.drop_nulls(["user", "artist"]).select(SCHEMA.names()).cast(SCHEMA)
+        """Frames of SCHEMA, in the order of the files. Each pass counts `skipped` afresh."""
+        self.skipped = Skipped()
+        for name in self._unrecognised:
+            self.skipped.add("file not recognised", 1, [name])
+        rows = 0
+        named_users: set[str] = set()
+        for file in self.files:
+            for frame in self._readable(file):
+                frame = frame.with_columns(row=pl.int_range(rows, rows + len(frame)))
+                rows += len(frame)
+                if self.options.user:
+                    named_users.update(frame["user"].unique(), [file.named_owner or ""])
+                    self._refuse_several(named_users)
+                yield self._identified(frame, file.owner).select(SCHEMA.names())
+        if not rows:
+            causes = "; ".join(map(self.skipped.describe, self.skipped)) or "it has no rows"
+            raise InputError(f"{self.path} holds no listens: {causes}.")
 
     def check(self) -> Summary:
         """Read everything once, and refuse what is mostly unreadable or ambiguous."""
-        rows = listens = 0
+        listens = totals = 0
         for batch in self.batches():
-            rows += len(batch)
             listens += batch["plays"].null_count()
-        if not rows:
-            raise InputError(f"{self.path} holds no listens.")
-        return Summary(self.format, listens, rows - listens, self.skipped)
+            totals += batch["plays"].count()
+        return Summary(self.format, listens, totals, self.skipped)
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the content, which identifies the import."""
-        digest = xxh3_128()
-        with self._source.open() as stream:
-            while block := stream.read(1 << 20):
-                digest.update(block)
+        """A hash of the content and of whose it is, which identifies the import."""
+        digest = xxh3_128(repr(sorted(self.options.columns.items())).encode())
+        for file in self.files:
+            digest.update(f"\0{file.owner}\0".encode())
+            for chunk in file.source.chunks(BLOCK_BYTES):
+                digest.update(chunk)
         return digest.hexdigest()
+
+    def _readable(self, file: Rows) -> Iterator[pl.DataFrame]:
+        """The rows to keep. The others are counted."""
+        prefix = f"{file.source} " if file.source.is_member else ""
+        kept, broken, first = 0, Counter[str](), dict[str, str]()
+        for frame in file.frames():
+            if frame["reason"].count():
+                skipped = frame.drop_nulls("reason").group_by("reason", maintain_order=True)
+                counts = skipped.agg(pl.len(), pl.col("line").head(EXAMPLES))
+                for reason, count, lines in counts.iter_rows():
+                    places = [f"{prefix}{file.table.unit} {line}" for line in lines]
+                    self.skipped.add(reason, count, places)
+                    if reason not in file.not_listens:
+                        broken[reason] += count
+                        first.setdefault(reason, f"{file.table.unit} {lines[0]}")
+                frame = frame.filter(pl.col("reason").is_null())
+            kept += len(frame)
+            if len(frame):
+                yield frame
+        if broken.total() > kept:
+            reason = max(broken, key=broken.__getitem__)
+            raise InputError(
+                f"{file.source} is mostly unreadable as {file.table.layout.name}: "
+                f"{broken.total():,} of {broken.total() + kept:,} rows are broken, most often by "
+                f"{reason}, first at {first[reason]}."
+            )
+
+    def _identified(self, frame: pl.DataFrame, owner: str | None) -> pl.DataFrame:
+        if owner:
+            frame = frame.with_columns(user=pl.lit(owner))
+        if frame["is_vague"].any():
+            # Listens that share only a day or a placeholder are not reports of one listen.
+            is_vague = pl.col("is_vague") & pl.col("plays").is_null()
+            origin = pl.when(is_vague).then(pl.format(f"{self.digest}:{{}}", "row"))
+            frame = frame.with_columns(pl.col("id").fill_null(origin))
+        return frame
+
+    def _refuse_several(self, users: set[str]) -> None:
+        if len(names := sorted(filter(None, users))) > 1:
+            raise InputError(
+                f"--user is for one person's export, but {self.path} has both "
+                f"{names[0]!r} and {names[1]!r}."
+            )
 
 
 def read(path: Path | str, options: ReadOptions = DEFAULTS) -> History:

@@ -1,13 +1,213 @@
 """Every layout that is recognised, and the headings that each field goes by."""
 
-COLUMNS = {
-    "user": ("user", "user_id", "username", "listener", "listener_id", "uid"),
-    "artist": ("artist", "artist_name", "band"),
-    "artist_id": ("artist_id",),
-    "track": ("track", "track_name", "title", "song"),
-    "track_id": ("track_id",),
-    "id": ("listen_id",),
-    "time": ("listened_at", "as_of", "uts", "timestamp", "time", "date"),
-    "plays": ("plays", "playcount", "count", "weight"),
-    "rating": ("rating",),
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import polars as pl
+
+Aliases = Mapping[str, Sequence[str]]
+MIN_MS_PLAYED = 30_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    columns: Aliases = field(default_factory=dict)  # field -> its headings, the surest first
+    signs: Sequence[str] = ()  # headings that tell this layout from the others
+    needs: Sequence[Sequence[str]] = ()  # at least one field of each group must be there
+    positions: Sequence[str] = ()  # the fields in order if there is no header; "-" marks unused
+    shapes: Mapping[str, str] = field(default_factory=dict)  # what those fields look like
+    within: Sequence[Sequence[str]] = ((),)  # in JSON, the keys that may lead to the records
+    not_listens: Mapping[str, pl.Expr] = field(default_factory=dict)  # reason -> which rows
+    names_in: str | None = None  # the file beside this one that names its artists
+    is_playlist: bool = False
+
+    def find(self, headings: Sequence[str]) -> dict[str, int]:
+        """Each field's place among the headings. An alias that is a number is a place itself."""
+        places = {key(heading): place for place, heading in reversed(list(enumerate(headings)))}
+        places.pop("", None)
+        found = {}
+        for name, aliases in self.columns.items():
+            for alias in aliases:
+                place = int(alias) - 1 if alias.isdecimal() else places.get(key(alias))
+                if place is not None and 0 <= place < len(headings):
+                    found[name] = place
+                    break
+        return found
+
+    def fits(self, headings: Sequence[str]) -> bool:
+        found = self.find(headings).keys()
+        return (
+            bool(found)
+            and set(map(key, self.signs)) <= set(map(key, headings))
+            and all(found & set(group) for group in self.needs)
+        )
+
+
+@lru_cache(maxsize=4096)
+def key(heading: str) -> str:
+    """The form in which headings are compared.
+
+    >>> key("Artist Name") == key("artist.name"), key("Time (UTC)"), key("Date#ann")
+    (True, 'time', 'date')
+    """
+    return re.sub(
+        r"(?<=^date)#.*|\([^(]*\)|[\W_]", "", unicodedata.normalize("NFKC", heading).casefold()
+    )
+
+
+def _aliases(**fields: str) -> Aliases:
+    return {name: tuple(headings.split()) for name, headings in fields.items()}
+
+
+# A JSON record's keys are joined by dots, and those of the objects around it start with "parent".
+COLUMNS = _aliases(
+    user="user user_id username listener listener_id listener_name uid user_sha1 member member_id "
+    "account account_id customer customer_id subscriber person parent.user parent.username "
+    "parent.user_id",
+    artist="artist artist_name artists artist_names track_artist artname band performer "
+    "artist.#text album_artist",
+    artist_id="artist_id",
+    track="track track_name track_title song song_name song_title title traname recording_name",
+    track_id="track_id song_id",
+    id="listen_id event_id id",
+    time="listened_at uts played_at timestamp unix_timestamp unix_time ts datetime utc_time "
+    "time_utc timestamp_utc scrobbled_at scrobble_time date_played start_time started_at end_time "
+    "event_time time when",
+    day="date date_utc play_date",
+    as_of="as_of",
+    plays="plays playcount playcounts total_plays num_plays n_plays times_played listen_count "
+    "listens scrobbles streams count weight",
+    rating="rating stars",
+    ms_played="ms_played",
+)
+_SHAPES = {
+    "time": r"\D*\d+\W\w+\W+\d+.*|\d{9,}|\d{5}\.\d+",
+    "plays": r"\d{1,8}(\.0+)?|\d{1,3}(\W\d{3})+|\d(\.\d+)?[eE]\+?\d+",
+    "-mbid": r"([0-9a-fA-F-]{16,})?",
+    "verdict": "[LSls]",
 }
+_SHORT = {"under 30 s": pl.col("ms_played").cast(pl.Float64, strict=False) < MIN_MS_PLAYED}
+_SPOTIFY = {"podcast": pl.col("episode").is_not_null() & pl.col("artist").is_null(), **_SHORT}
+_NOW_PLAYING = {"now playing": pl.col("time").is_null() & pl.col("artist").is_not_null()}
+
+TABLE = Layout(
+    "table",
+    COLUMNS,
+    needs=[("artist", "artist_id"), ("user", "time", "day", "plays", "rating", "track")],
+    within=[(), *((name,) for name in ("listens", "scrobbles", "playcounts", "data", "items"))],
+    not_listens=_SHORT,
+)
+LAYOUTS = (
+    Layout(
+        "lastfm-1k", positions=("user", "time", "-mbid", "artist", "-mbid", "track"), shapes=_SHAPES
+    ),
+    Layout("lastfm-360k", positions=("user", "-mbid", "artist", "plays"), shapes=_SHAPES),
+    Layout(
+        "lastfm-to-csv",
+        positions=("artist", "-album", "track", "time"),
+        # Only its spelling of dates tells this from any other four columns.
+        shapes={"time": r"\d\d?\W[A-Za-z]{3}\W\d+\W+\d\d?:\d\d.*"},
+        not_listens=_NOW_PLAYING,
+    ),
+    Layout(
+        "rockbox",
+        positions=("artist", "-album", "track", "-number", "-length", "verdict", "time"),
+        shapes=_SHAPES,
+        not_listens={"skipped": pl.col("verdict").is_in(["S", "s"])},
+    ),
+    Layout(
+        "hetrec",
+        _aliases(user="userID", artist="artistID", plays="weight"),
+        signs=("userID", "artistID", "weight"),
+        names_in="artists.dat",
+    ),
+    Layout(
+        "lastfm-uts",
+        {"user": COLUMNS["user"], **_aliases(artist="artist", track="track", time="uts")},
+        signs=("uts", "utc_time", "artist"),
+        not_listens=_NOW_PLAYING,
+    ),
+    Layout(
+        "lastfmstats",
+        {"user": COLUMNS["user"], **_aliases(artist="artist", track="track", time="date")},
+        signs=("Artist", "AlbumId", "Track", "Date"),
+        within=[("scrobbles",)],
+    ),
+    Layout(
+        "lastfm-recenttracks",
+        _aliases(
+            user="parent.@attr.user",
+            artist="artist.#text artist.name",
+            track="name",
+            time="date.uts",
+            playing="@attr.nowplaying",
+        ),
+        signs=("name", "date.uts"),
+        within=[("recenttracks", "track"), ("track",), ()],
+        not_listens={"now playing": pl.col("time").is_null() | (pl.col("playing") == "true")},
+    ),
+    Layout(
+        "lastfm-topartists",
+        _aliases(user="parent.@attr.user", artist="name", plays="playcount"),
+        signs=("name", "playcount", "parent.@attr.user"),
+        within=[("topartists", "artist"), ("artists", "artist"), ("weeklyartistchart", "artist")],
+    ),
+    Layout(
+        "lastfm-toptracks",
+        _aliases(user="parent.@attr.user", artist="artist.name", track="name", plays="playcount"),
+        signs=("name", "playcount", "parent.@attr.user"),
+        within=[("toptracks", "track")],
+    ),
+    Layout(
+        "listenbrainz",
+        _aliases(
+            user="user_name user_id",
+            artist="track_metadata.artist_name",
+            track="track_metadata.track_name",
+            time="listened_at timestamp",
+        ),
+        signs=("track_metadata.artist_name",),
+        needs=[("time",)],
+        within=[(), ("payload", "listens"), ("payload",)],
+        not_listens=_NOW_PLAYING,
+    ),
+    Layout(
+        "spotify-history",
+        _aliases(
+            user="username user user_id",
+            artist="artistName",
+            track="trackName",
+            time="endTime",
+            ms_played="msPlayed",
+            episode="episodeName",
+        ),
+        signs=("endTime", "msPlayed"),
+        needs=[("artist", "episode")],
+        not_listens=_SPOTIFY,
+    ),
+    Layout(
+        "spotify-extended",
+        _aliases(
+            user="username user user_id",
+            artist="master_metadata_album_artist_name",
+            track="master_metadata_track_name",
+            time="ts",
+            ms_played="ms_played",
+            episode="episode_name",
+        ),
+        signs=("ts", "master_metadata_album_artist_name"),
+        not_listens=_SPOTIFY,
+    ),
+    Layout(
+        "playlists",
+        _aliases(user="parent.pid", artist="artist_name", track="track_name"),
+        signs=("parent.pid", "artist_name"),
+        within=[("playlists", "tracks")],
+        is_playlist=True,
+    ),
+    TABLE,
+)

@@ -1,33 +1,204 @@
 """The files behind a path: itself, or what a folder or an archive holds."""
 
-from collections.abc import Callable, Iterator
+import codecs
+import gzip
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
-from io import TextIOWrapper
-from pathlib import Path, PurePath
-from typing import IO
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 
-from firstspin.errors import InputError
+import numpy as np
+
+from firstspin.errors import InputError, TooLargeError
 from firstspin.readers.options import ReadOptions
+
+BLOCK_BYTES = 8 << 20
+HEAD_BYTES = 128 << 10
+MAX_LINE_BYTES = 16 << 20
+MAX_LINES_IN_ROW = 50
+ALWAYS_EXPANDS_TO = 32 << 20  # a small archive is harmless at any ratio
+
+# What lies beside listening in a fetched folder, a public data set or a service's export.
+_NOT_LISTENING = re.compile(
+    r"(^|/)(\.(?!scrobbler\.log)|__MACOSX/|avatars/|(groups|catalog|catalogue|readme)(\.|$)"
+    r"|(artists|tags|user_friends|user_tagged.*)\.dat$)|\.(jpe?g|png|gif|webp|pdf|html|md)$",
+    re.IGNORECASE,
+)
+# The part of a path that a service chose, which says nothing of whose export it is.
+_SERVICE_NAMES = re.compile(
+    r"(/(MyData|Spotify [\w ]+|listens(/\d+)+\.jsonl|(Streaming_?History|endsong_)[^/]*"
+    r"|\.scrobbler\.log))+$"
+)
+_EXTENSIONS = re.compile(r"(?<=.)(\.scrobbler)?(\.[a-z]{3,7})?(\.gz)?$", re.IGNORECASE)
+
+
+class UnrecognisedError(InputError):
+    """A file in no known layout, which a folder may hold beside the ones that matter."""
 
 
 @dataclass(frozen=True)
 class Source:
-    path: PurePath
-    open: Callable[[], IO[bytes]]
+    file: Path | zipfile.Path
+    path: PurePosixPath  # from the file or folder that was named, with that name first
     options: ReadOptions
 
-    @contextmanager
-    def text(self) -> Iterator[IO[str]]:
+    def __str__(self) -> str:
+        return _printable(self.path)
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.path.name.lower().removesuffix(".gz")).suffix
+
+    @property
+    def is_member(self) -> bool:
+        """Whether it was found in a folder or an archive, not named itself."""
+        return len(self.path.parts) > 1
+
+    @property
+    def is_plain(self) -> bool:
+        return isinstance(self.file, Path) and self.path.suffix.lower() != ".gz"
+
+    @property
+    def owner(self) -> str:
+        """The file's name, or the folder's if a service named the file."""
+        name = _SERVICE_NAMES.sub("", str(self)).rpartition("/")[2]
+        return _EXTENSIONS.sub("", name, count=1)
+
+    def beside(self, name: str) -> "Source | None":
+        file = self.file.parent / name
+        return replace(self, file=file, path=self.path.with_name(name)) if file.exists() else None
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        """The content, expanded and in UTF-8."""
+        if self.options.encoding is None:
+            yield from self._expanded(size)
+            return
         try:
-            with TextIOWrapper(self.open(), self.options.encoding) as stream:
-                yield stream
+            for text in codecs.iterdecode(self._expanded(size), self.options.encoding):
+                yield text.encode()
         except UnicodeError as error:
-            raise InputError(f"{self.path} is not UTF-8 text.") from error
+            raise InputError(f"{self} is not {self.options.encoding} text.") from error
+
+    def head(self) -> bytes:
+        return next(self.chunks(HEAD_BYTES), b"").removeprefix(codecs.BOM_UTF8)
+
+    def whole(self) -> bytearray:
+        content = bytearray()
+        for chunk in self.chunks(BLOCK_BYTES):
+            content += chunk if content else chunk.removeprefix(codecs.BOM_UTF8)
+            if len(content) > self.options.max_document_bytes:
+                raise TooLargeError(
+                    f"{self} is over {self.options.max_document_bytes:,} bytes, the limit for a "
+                    "file that must be read whole."
+                )
+        return content
+
+    def blocks(self) -> Iterator[bytes]:
+        """Whole lines, each ending in a line feed."""
+        held = b""
+        for number, chunk in enumerate(self.chunks(BLOCK_BYTES)):
+            data = held + (chunk if number else chunk.removeprefix(codecs.BOM_UTF8))
+            if b"\r" in data:  # a last CR waits, since its LF may be in the next chunk
+                data = data.replace(b"\r\n", b"\n")
+                data = data[:-1].replace(b"\r", b"\n") + data[-1:]
+            end = _end_of_rows(data)
+            held = data[end:]
+            if len(held) > MAX_LINE_BYTES:
+                raise TooLargeError(f"{self} has a line of over {MAX_LINE_BYTES:,} bytes.")
+            if end:
+                yield data[:end]
+        if held:
+            yield held.rstrip(b"\r\n") + b"\n"
+
+    def not_utf8(self) -> str:
+        return f"{self} is not UTF-8 text: save it as UTF-8, or name its --encoding."
+
+    def _expanded(self, size: int) -> Iterator[bytes]:
+        with _unpacking(self.path), self.file.open("rb") as stored:
+            if isinstance(self.file, zipfile.Path) or self.is_plain:
+                yield from iter(lambda: stored.read(size), b"")
+                return
+            with gzip.open(stored) as stream:
+                while chunk := stream.read(size):
+                    _limit_expansion(self.path, stored.tell(), stream.tell(), self.options)
+                    yield chunk
 
 
 def sources(path: Path, options: ReadOptions) -> list[Source]:
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    return [Source(path, partial(path.open, "rb"), options)]
+    """In the same order on every read."""
+    if options.encoding is not None:
+        try:
+            "".encode(options.encoding)
+        except (LookupError, ValueError) as error:
+            raise InputError(f"There is no text encoding called {options.encoding}.") from error
+    if path.is_dir():
+        root = PurePosixPath(path.resolve().name)
+        files = {file.relative_to(path).as_posix(): file for file in path.rglob("*")}
+        return [
+            source
+            for name in sorted(files)
+            if not _NOT_LISTENING.search(name) and files[name].is_file()
+            for source in _unpacked(files[name], root / name, options)
+        ]
+    if not path.is_file():
+        cause = "is not a file that can be read twice" if path.exists() else "does not exist"
+        raise InputError(f"{_printable(path)} {cause}.")
+    return _unpacked(path, PurePosixPath(path.name), options)
+
+
+def _unpacked(file: Path, path: PurePosixPath, options: ReadOptions) -> list[Source]:
+    if path.suffix.lower() != ".zip":
+        return [Source(file, path, options)]
+    with _unpacking(path):
+        archive = zipfile.ZipFile(file)
+    # zipfile never yields more than a member's stated size, so these can be trusted.
+    expanded = sum(member.file_size for member in archive.infolist())
+    _limit_expansion(path, file.stat().st_size, expanded, options)
+    root = zipfile.Path(archive)
+    return [
+        Source(root / name, path / name.lstrip("/"), options)
+        for name in sorted({member.filename for member in archive.infolist()})
+        if name and not name.endswith("/") and not _NOT_LISTENING.search(name.removeprefix("./"))
+    ]
+
+
+def _limit_expansion(path: PurePosixPath, stored: int, expanded: int, options: ReadOptions) -> None:
+    if expanded > options.max_expanded_bytes:
+        limit = f"{options.max_expanded_bytes:,} bytes"
+    elif expanded > max(ALWAYS_EXPANDS_TO, stored * options.max_expansion):
+        limit = f"{options.max_expansion} times its size"
+    else:
+        return
+    raise TooLargeError(f"{_printable(path)} expands past the limit of {limit}: unpack it first.")
+
+
+@contextmanager
+def _unpacking(path: PurePosixPath) -> Iterator[None]:
+    damage = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
+    try:
+        yield
+    except InputError:
+        raise
+    except (*damage, RuntimeError) as error:  # the last is a password, or an unknown compression
+        raise InputError(f"{_printable(path)} cannot be read: {error}.") from error
+
+
+def _end_of_rows(data: bytes) -> int:
+    """The end of the last whole line, or of one just before it if that is inside quotes."""
+    last = end = data.rfind(b"\n") + 1
+    quotes = int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord('"')))
+    for _ in range(MAX_LINES_IN_ROW):
+        if quotes % 2 == 0:
+            return end
+        start = data.rfind(b"\n", 0, end - 1) + 1
+        quotes -= data.count(b'"', start, end)
+        end = start
+    return last
+
+
+def _printable(path: object) -> str:
+    return str(path).encode(errors="surrogateescape").decode(errors="replace")

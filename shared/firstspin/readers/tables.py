@@ -1,60 +1,116 @@
-"""Finds the columns of a table by their headings."""
+"""Opens a file of any kind as a table, and reads the small tables that go with listening."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from firstspin.errors import InputError
-from firstspin.readers.delimited import SEPARATORS, Dialect, blocks
-from firstspin.readers.options import DEFAULTS
-from firstspin.readers.sources import Source, sources
+from firstspin.preferences import MAX_NAME_LENGTH, fold
+from firstspin.readers.cells import TOO_FEW, Table
+from firstspin.readers.headers import delimited_table
+from firstspin.readers.layouts import COLUMNS, Aliases, Layout, key
+from firstspin.readers.options import DEFAULTS, ReadOptions
+from firstspin.readers.parquet import parquet_table
+from firstspin.readers.records import is_json, json_table
+from firstspin.readers.sources import Source, UnrecognisedError, sources
+
+_ADVICE = {
+    **dict.fromkeys([".xlsx", ".xls", ".ods", ".numbers"], "is a spreadsheet: save it as CSV"),
+    **dict.fromkeys(
+        [".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".zip"], "must be unpacked first"
+    ),
+}
+_GROUPS = Layout(
+    "groups",
+    {"user": (*COLUMNS["user"], "id", "name"), "group": ("group", "group_name", "genre", "label")},
+    needs=[("user",), ("group",)],
+    positions=("user", "group"),
+)
 
 
-def _key(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
-
-
-def frames(
-    source: Source, columns: Mapping[str, Sequence[str]], required: Sequence[str]
-) -> Iterator[pl.DataFrame]:
-    head = next(blocks(source), pl.DataFrame(schema={"text": pl.String}))["text"].head(50)
-    for line in range(len(head)):
-        for dialect in map(Dialect, SEPARATORS):
-            keys = [_key(cell) for cell in dialect.split(head[line : line + 1])[0]]
-            found = {
-                field: keys.index(_key(alias))
-                for field, aliases in columns.items()
-                for alias in reversed(aliases)
-                if _key(alias) in keys
-            }
-            if len(found) > 1 and set(required) <= set(found):
-                for block in blocks(source):
-                    block = block.filter(pl.col("line") > line + 1, pl.col("text") != "")
-                    cells = pl.lit(dialect.split(block["text"])).list
-                    yield block.select(
-                        "line",
-                        **{
-                            field: cells.get(found.get(field, 999), null_on_oob=True)
-                            .str.strip_chars()
-                            .replace("", None)
-                            for field in columns
-                        },
-                    )
-                return
-    raise InputError(f"{source.path} has no header that names {' and '.join(required)}.")
+def open_table(source: Source, layouts: Sequence[Layout], wanted: str) -> Table:
+    """The file in the first of the layouts that it fits. `wanted` says what else it would need."""
+    if source.suffix in _ADVICE:
+        raise UnrecognisedError(f"{source} {_ADVICE[source.suffix]}.")
+    head = source.head()
+    if not head.strip():
+        raise UnrecognisedError(f"{source} is empty.")
+    if head.startswith(b"PAR1") and b"\0" in head:
+        table = parquet_table(source, layouts)
+    elif is_json(source, head):
+        table = json_table(source, head, layouts)
+    else:
+        table = delimited_table(source, head, layouts)
+    if table:
+        return table
+    start = (
+        head[:200].strip().splitlines()[0].decode(errors="replace")[:80]
+        if head[:200].strip()
+        else ""
+    )
+    if "\ufffd" in start:
+        raise UnrecognisedError(source.not_utf8())
+    raise UnrecognisedError(f"{source}, which starts {start!r}, has no {wanted}.")
 
 
 def read_table(
-    path: Path | str, columns: Mapping[str, Sequence[str]], required: Sequence[str]
+    path: Path | str, columns: Aliases, required: Sequence[str], options: ReadOptions = DEFAULTS
 ) -> pl.DataFrame:
-    """One text column for each key of `columns`, found by its aliases. An empty cell is null."""
+    """One text column for each key of `columns`, found by that name or by its aliases.
+
+    An empty cell is null, and so is every cell of an optional column that the file lacks.
+    """
+    return named_columns(_only_source(path, options), columns, required)
+
+
+def named_columns(source: Source, columns: Aliases, required: Sequence[str]) -> pl.DataFrame:
     aliases = {field: (field, *others) for field, others in columns.items()}
-    return pl.concat(frames(sources(Path(path), DEFAULTS)[0], aliases, required)).drop("line")
+    layout = Layout("table", aliases, needs=[(field,) for field in required])
+    wanted = f"header that names {' and '.join(required) or ' or '.join(columns)}"
+    return _whole(source, open_table(source, [layout], wanted), columns).select(*columns)
 
 
-def read_groups(path: Path | str) -> dict[str, str]:
-    """Each user's group."""
-    table = read_table(path, {"user": (), "group": ()}, ("user", "group"))
-    return dict(table.drop_nulls().iter_rows())
+def read_groups(path: Path | str, options: ReadOptions = DEFAULTS) -> dict[str, str]:
+    """Each user's group. Groups that differ only in case are one, spelled as first seen."""
+    source = _only_source(path, options)
+    table = open_table(source, [_GROUPS], "columns user and group")
+    rows = _whole(source, table, _GROUPS.columns).select("line", "user", "group")
+    if not _GROUPS.fits(table.headings):
+        rows = _below_any_header(source, table, rows)
+    groups: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    for line, user, spelling in rows.drop_nulls("group").iter_rows():
+        place = f"{source} {table.unit} {line}"
+        if user is None:
+            raise InputError(f"{place} has a group but no user.")
+        if max(len(user), len(spelling)) > MAX_NAME_LENGTH:
+            raise InputError(f"{place} has a name of over {MAX_NAME_LENGTH:,} characters.")
+        group = spellings.setdefault(fold(spelling), spelling)
+        if groups.setdefault(user, group) != group:
+            raise InputError(f"{place} puts {user!r} in {group!r}, as well as in {groups[user]!r}.")
+    return groups
+
+
+def _below_any_header(source: Source, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    """Two columns go by position, unless a heading says that they are the other way round."""
+    user, group = ({*map(key, aliases)} for aliases in _GROUPS.columns.values())
+    first, second = (key(cell or "") for cell in rows.row(0)[1:]) if len(rows) else ("", "")
+    if len(table.headings) > 2 or first in group or second in user:
+        raise InputError(f"{source} needs a header that names the columns user and group.")
+    return rows[1:] if first in user or second in group else rows
+
+
+def _only_source(path: Path | str, options: ReadOptions) -> Source:
+    found = [] if Path(path).is_dir() else sources(Path(path), options)
+    if len(found) != 1:
+        raise InputError(f"{path} is not a single table.")
+    return found[0]
+
+
+def _whole(source: Source, table: Table, fields: Iterable[str]) -> pl.DataFrame:
+    schema = {"line": pl.UInt32, **dict.fromkeys(["fault", *fields], pl.String)}
+    rows = pl.concat([pl.DataFrame(schema=schema), *table.frames()], how="diagonal")
+    for line, fault in rows.filter(pl.col("fault") != TOO_FEW).select("line", "fault").iter_rows():
+        raise InputError(f"{source} {table.unit} {line} cannot be read: {fault}.")
+    return rows

@@ -1,0 +1,92 @@
+"""Works out the separator, the header and the layout of CSV and TSV text from its first lines."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from operator import itemgetter
+from statistics import mode
+
+from firstspin.readers.cells import Table
+from firstspin.readers.delimited import Dialect, Grid
+from firstspin.readers.layouts import Layout, key
+from firstspin.readers.sources import HEAD_BYTES, Source
+
+SEPARATORS = "\t,;|"
+SAMPLE_LINES = 60
+Rows = list[list[str]]
+
+
+def delimited_table(source: Source, head: bytes, layouts: Sequence[Layout]) -> Table | None:
+    lines = [line.decode(errors="replace") for line in head.splitlines()[:SAMPLE_LINES]]
+    if len(head) >= HEAD_BYTES - 3 and len(lines) > 1:
+        lines.pop()  # it may be cut short
+    text = "\n".join(lines)
+    samples = {
+        dialect: dialect.rows(lines)
+        for separator in SEPARATORS
+        if lines and (separator in text or separator == "\t")
+        for dialect in [Dialect(separator, separator != "\t" or _quotes_plain_text(lines))]
+    }
+    count, with_header = max(
+        _headers(source, samples, layouts), key=itemgetter(0), default=(0, None)
+    )
+    # One known word could be a name in a file that has no header.
+    return with_header if count > 1 else next(_headerless(source, samples, layouts), with_header)
+
+
+def _quotes_plain_text(lines: list[str]) -> bool:
+    """Whether the program that wrote a tab-separated file quotes every text."""
+    return sum(bool(re.search(r'(^|\t)"[^"]*"(\t|$)', line)) for line in lines) > len(lines) / 2
+
+
+def _headers(
+    source: Source, samples: dict[Dialect, Rows], layouts: Sequence[Layout]
+) -> Iterator[tuple[int, Table]]:
+    """Each line that could be the header, with how many known headings it has."""
+    layouts = [layout for layout in layouts if layout.columns]
+    known = {key(a) for layout in layouts for aliases in layout.columns.values() for a in aliases}
+    known = {heading for heading in known if heading and not heading.isdecimal()}
+    for dialect, rows in samples.items():
+        for number, row in enumerate(rows, 1):
+            count = len(known.intersection(map(key, row)))
+            if count and (layout := next((each for each in layouts if each.fits(row)), None)):
+                # Some programs end each row with a separator, but not the header.
+                below = [cells for cells in rows[number:] if any(cells)] or [row]
+                is_padded = all(len(cells) > len(row) and not cells[-1] for cells in below)
+                width = mode(map(len, below)) if is_padded else len(row)
+                grid = Grid(dialect, number + 1, width, layout.find(row))
+                yield count, Table(layout, row, grid.places, partial(grid.frames, source))
+
+
+def _headerless(
+    source: Source, samples: dict[Dialect, Rows], layouts: Sequence[Layout]
+) -> Iterator[Table]:
+    """The layouts that most of the rows have the shape of."""
+    for layout in (layout for layout in layouts if layout.positions):
+        tables = []
+        for dialect, rows in samples.items():
+            filled = [row for row in rows if sum(map(bool, row)) > 1]
+            shaped = [row for row in filled if _has_shape(row, layout)]
+            if shaped and len(shaped) * 2 >= len(filled) and not _is_header(filled[0], layout):
+                places = {f: place for place, f in enumerate(layout.positions) if f[0] != "-"}
+                grid = Grid(dialect, rows.index(filled[0]) + 1, mode(map(len, shaped)), places)
+                headings = [f"column {place + 1}" for place in range(grid.width)]
+                table = Table(layout, headings, places, partial(grid.frames, source))
+                tables.append((len(shaped), table))
+        if tables:
+            yield max(tables, key=itemgetter(0))[1]
+
+
+def _has_shape(row: list[str], layout: Layout) -> bool:
+    return len(row) >= len(layout.positions) and all(
+        re.fullmatch(layout.shapes.get(field, ".*"), cell)
+        for field, cell in zip(layout.positions, row, strict=False)
+    )
+
+
+def _is_header(row: list[str], layout: Layout) -> bool:
+    """Whether a row has a word where a number belongs: then its columns may be any others."""
+    return any(
+        field in layout.shapes and field in ("time", "plays") and re.fullmatch(r"\D+", cell)
+        for field, cell in zip(layout.positions, row, strict=False)
+    )

@@ -1,0 +1,123 @@
+"""Reads JSON and JSON Lines as a table, whose headings are each record's keys joined by dots."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import islice
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from firstspin.errors import InputError
+from firstspin.readers.cells import ROWS_IN_FRAME, Table, tidy
+from firstspin.readers.layouts import Layout
+from firstspin.readers.sources import Source
+
+SAMPLE_RECORDS = 200
+MAX_DEPTH = 2  # no layout looks deeper into a record
+Record = dict[str, Any]
+Values = Iterator[tuple[int, Any]]
+
+
+def is_json(source: Source, head: bytes) -> bool:
+    # A bracket is not enough: a CSV file may start with the artist "[unknown]".
+    return source.suffix in (".json", ".jsonl", ".ndjson") or bool(
+        re.match(rb'[\s\[]*\{\s*"', head)
+    )
+
+
+def json_table(source: Source, head: bytes, layouts: Sequence[Layout]) -> Table | None:
+    has_lines = source.suffix in (".jsonl", ".ndjson") or re.search(rb"\}\s*[\r\n]\s*\{", head)
+    by_line = bool(has_lines) and not head.lstrip().startswith(b"[")
+    values = partial(_lines if by_line else _document, source)
+    sample = [value for _, value in islice(values(), SAMPLE_RECORDS)]
+    for layout in layouts:
+        for keys in layout.within:
+            records = islice(_records(sample, keys, {}), SAMPLE_RECORDS)
+            headings = list({heading: None for record in records for heading in record or ()})
+            if layout.fits(headings):
+                frames = partial(_frames, values, layout, keys, by_line)
+                unit = "line" if by_line else "record"
+                return Table(layout, headings, layout.find(headings), frames, unit)
+    return None
+
+
+def _lines(source: Source) -> Values:
+    lines = (line for block in source.blocks() for line in block.splitlines())
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                yield number, msgspec.json.decode(line)
+            except UnicodeError as error:
+                raise InputError(source.not_utf8()) from error
+            except (msgspec.DecodeError, RecursionError):
+                yield number, None
+
+
+def _document(source: Source) -> Values:
+    content = source.whole()
+    try:
+        if re.match(rb"\s*\[", content):  # decoded one by one, which takes far less memory
+            items = msgspec.json.decode(content, type=list[msgspec.Raw])
+            yield from enumerate(map(msgspec.json.decode, items), 1)
+        else:
+            yield 1, msgspec.json.decode(content)
+    except UnicodeError as error:
+        raise InputError(source.not_utf8()) from error
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{source} is not valid JSON: {error}.") from error
+
+
+def _records(value: Any, keys: Sequence[str], around: Record) -> Iterator[Record | None]:
+    """The records that the keys lead to. None stands for anything else in their place."""
+    # Last.fm sends an object where a list would have one item, and its exporters nest pages.
+    outer = value if isinstance(value, list) else [value]
+    for item in (i for inner in outer for i in (inner if isinstance(inner, list) else [inner])):
+        if not isinstance(item, dict) or (keys and keys[0] not in item):
+            yield None
+        elif keys:
+            others = {name: each for name, each in item.items() if name != keys[0]}
+            yield from _records(item[keys[0]], keys[1:], around | _flat(others, "parent."))
+        else:
+            yield around | _flat(item)
+
+
+def _flat(record: Record, prefix: str = "", depth: int = 1) -> Record:
+    flat = {}
+    for name, value in record.items():
+        if not isinstance(value, dict):
+            flat[prefix + name] = value
+        elif depth < MAX_DEPTH:
+            flat.update(_flat(value, f"{prefix}{name}.", depth + 1))
+    return flat
+
+
+def _text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return None if isinstance(value, list) else str(value).lower().removesuffix(".0")
+
+
+def _frames(
+    values: Callable[[], Values], layout: Layout, keys: Sequence[str], by_line: bool
+) -> Iterator[pl.DataFrame]:
+    @lru_cache(maxsize=256)
+    def wanted(headings: tuple[str, ...]) -> list[str | None]:
+        found = layout.find(headings)
+        return [headings[found[field]] if field in found else None for field in layout.columns]
+
+    def cells(record: Record | None) -> list[str | None]:
+        if record is None:
+            return ["not a JSON record", *[None] * len(layout.columns)]
+        return [None, *[name and _text(record[name]) for name in wanted(tuple(record))]]
+
+    records = ((line, record) for line, value in values() for record in _records(value, keys, {}))
+    rows = (
+        (line if by_line else number, *cells(record))
+        for number, (line, record) in enumerate(records, 1)
+    )
+    schema = {"line": pl.UInt32, **dict.fromkeys(["fault", *layout.columns], pl.String)}
+    while some := list(islice(rows, ROWS_IN_FRAME)):
+        frame = pl.DataFrame(some, schema, orient="row")
+        yield frame.with_columns(tidy(frame[field]) for field in layout.columns)
