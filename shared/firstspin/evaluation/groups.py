@@ -1,6 +1,6 @@
 """How often a user's group, such as a genre's fans, can be told from their picture."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,15 +15,11 @@ from firstspin.models.picture_neighbors import NEIGHBORS, running_guesses
 
 
 def evaluate_groups(
-    groups: Mapping[str, str],
-    avatars: Avatars,
-    k: int = NEIGHBORS,
-    seed: int = 0,
-    advance: Callable[[float], None] = lambda folds: None,
+    groups: Mapping[str, str], avatars: Avatars, k: int = NEIGHBORS, seed: int = 0
 ) -> Study:
     """Accuracy, leaving each scored user's group out of the vote and of training."""
     users = sorted(groups)
-    panel = Panel.draw(avatars.descriptor, *avatars.of(users), k, seed)
+    panel = Panel.draw(avatars, users, k, seed)
     names = [groups[user] for user in users]
     labels = Vocabulary(names).numbers(names)
     sizes = np.bincount(labels[panel.pictured])
@@ -45,11 +41,10 @@ def evaluate_groups(
             ballots = Ragged(theirs, np.ones_like(theirs))
             evidence = Evidence(picture=panel.codes[user], neighbor_likes=ballots)
             learned[place] = model.scores(evidence, community).argmax() == labels[user]
-        advance(1)
 
     others = {
         "learned": learned,
         "largest": (labels[panel.scored] == sizes.argmax()).astype(float),
         "random": np.full(len(panel.scored), 1 / np.count_nonzero(sizes)),
     }
-    return Study("accuracy", 1, panel, avatars.coverage(users), voted, others, baseline="random")
+    return Study("accuracy", 1, panel, voted, others, baseline="random")

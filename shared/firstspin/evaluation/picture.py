@@ -1,7 +1,5 @@
 """How many of a list the listener likes, when only their picture is known."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from firstspin.arrays import Ragged, numbers
@@ -17,34 +15,27 @@ from firstspin.models.ranking import top
 
 
 def evaluate_picture(
-    table: Interactions,
-    avatars: Avatars,
-    k: int = NEIGHBORS,
-    n: int = 20,
-    seed: int = 0,
-    advance: Callable[[float], None] = lambda folds: None,
+    table: Interactions, avatars: Avatars, k: int = NEIGHBORS, n: int = 20, seed: int = 0
 ) -> Study:
     """Precision at `n`, leaving each scored user's likes out of the votes, chart and training."""
     if not table.community.listeners:
         raise InputError(f"nobody played an artist more than {table.like_after} times")
     table = table.of_users(np.flatnonzero(np.diff(table.likes.indptr)))
     assert table.users is not None, "avatars are found by their users' names"
-    panel = Panel.draw(avatars.descriptor, *avatars.of(table.users.names), k, seed)
+    panel = Panel.draw(avatars, table.users.names, k, seed)
 
     swept = hits_by_k(table.likes, panel.scored, panel.neighbors, n) / n
     learned, untrained = np.empty((2, len(panel.scored)))
     for model, _, places in panel.folds(table.likes):
         for place in places:
             learned[place], untrained[place] = _hits(table, panel, place, n, model, PictureTaste())
-        advance(1)
     others = {
         "learned": learned / n,
         "untrained": untrained / n,
         "popular": swept[:, 0],
         "random": _random_hits(table, n)[panel.scored] / n,
     }
-    coverage = avatars.coverage(table.users)
-    return Study("precision", n, panel, coverage, swept[:, 1:], others, baseline="popular")
+    return Study("precision", n, panel, swept[:, 1:], others, baseline="popular")
 
 
 def _hits(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -36,6 +36,7 @@ class Avatars:
     usable: dict[str, Codes]
     generic: set[str] = field(default_factory=set)  # flat, or shared by many
     unreadable: dict[str, str] = field(default_factory=dict)  # user → why
+    is_shuffled: bool = False
 
     @classmethod
     def load(
@@ -65,6 +66,13 @@ class Avatars:
         sharers = Counter(code.tobytes() for code in codes.values())
         usable = {u: c for u, c in codes.items() if sharers[c.tobytes()] < GENERIC_AVATAR_USERS}
         return cls(descriptor, usable, files.keys() - usable - unreadable.keys(), unreadable)
+
+    def shuffled(self, seed: int) -> Self:
+        """The same pictures, dealt out at random, so that they say nothing."""
+        owners = list(self.usable)
+        np.random.default_rng([seed, len(owners)]).shuffle(owners)  # unlike the order of the folds
+        dealt = dict(zip(owners, self.usable.values(), strict=True))
+        return replace(self, usable=dealt, is_shuffled=True)
 
     def coverage(self, users: Iterable[str]) -> Coverage:
         named = set(users)

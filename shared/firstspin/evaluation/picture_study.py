@@ -1,8 +1,9 @@
 """What the two picture evaluations share: who is scored, the folds, and the form of the result."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,25 +11,25 @@ from numpy.typing import NDArray
 from firstspin.arrays import Codes, Numbers
 from firstspin.evaluation import intervals
 from firstspin.evaluation.intervals import Estimate
-from firstspin.evaluation.picture_avatars import Coverage
+from firstspin.evaluation.picture_avatars import Avatars, Coverage
 from firstspin.models.interactions import Weights
 from firstspin.models.picture_neighbors import nearest
 from firstspin.models.picture_taste import PictureTaste
-from firstspin.pictures import Descriptor
 
 FOLDS = 10
 MAX_SCORED = 10_000
-SWEPT_NEIGHBORS = 1_000
-MARKS = (1, 2, 3, 5, 7, 10, 15, 20, 25, 35, 50, 75, *range(100, SWEPT_NEIGHBORS + 1, 50))
+MAX_SWEPT = 10_000_000  # scored users × neighbors: every possible k, up to 3,000 users
+MARKS = (1, 2, 5, 10, 15, 25, 35, 50, 75, *range(100, 500, 50), 500, 750, *range(1000, 3000, 500))
 
 Results = NDArray[np.float64]  # one for each scored user
 
 
 @dataclass(frozen=True)
 class Panel:
-    """The users who are scored, and their picture-neighbors. All are rows of `codes`."""
+    """The users who are scored, and their picture-neighbors. Numbers are rows of `users`."""
 
-    descriptor: Descriptor
+    avatars: Avatars
+    users: Sequence[str]
     codes: Codes
     pictured: Numbers  # all who have a usable avatar
     scored: Numbers  # all of those, or a sample; in random order
@@ -37,19 +38,20 @@ class Panel:
     seed: int
 
     @classmethod
-    def draw(
-        cls, descriptor: Descriptor, codes: Codes, pictured: Numbers, k: int, seed: int
-    ) -> "Panel":
+    def draw(cls, avatars: Avatars, users: Sequence[str], k: int, seed: int) -> Self:
+        codes, pictured = avatars.of(users)
         scored = np.random.default_rng(seed).permutation(pictured)[:MAX_SCORED]
-        neighbors = nearest(descriptor, codes, scored, pictured, max(k, SWEPT_NEIGHBORS))
-        return cls(descriptor, codes, pictured, scored, neighbors, min(k, len(pictured) - 1), seed)
+        largest_k = max(k, MAX_SWEPT // len(scored))
+        neighbors = nearest(avatars.descriptor, codes, scored, pictured, largest_k)
+        k = min(k, neighbors.shape[1])
+        return cls(avatars, users, codes, pictured, scored, neighbors, k, seed)
 
     def folds(self, likes: Weights) -> Iterator[tuple[PictureTaste, Numbers, list[int]]]:
         """A model, the users it was fitted on, and the places in `scored` of those it never saw."""
         for places in np.array_split(np.arange(len(self.scored)), min(FOLDS, len(self.scored))):
             known = np.setdiff1d(self.pictured, self.scored[places])
             model = PictureTaste.fit(
-                self.descriptor.name, self.codes[known], likes[known], self.seed
+                self.avatars.descriptor.name, self.codes[known], likes[known], self.seed
             )
             yield model, known, places.tolist()
 
@@ -70,10 +72,13 @@ class Study:
     metric: Literal["precision", "accuracy"]
     n: int  # the length of a list; 1 for the guess of a group
     panel: Panel
-    coverage: Coverage
     picture_by_k: NDArray[np.float64]  # (scored, the largest k); column 0 is k = 1
     others: Mapping[str, Results]
     baseline: str  # which of `others` a gain is measured against
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return self.panel.avatars.coverage(self.panel.users)
 
     @property
     def results(self) -> dict[str, Results]:
@@ -85,6 +90,7 @@ class Study:
     def gain(self, results: Results) -> Estimate:
         return intervals.gain(results, self.others[self.baseline], seed=self.panel.seed)
 
+    @cached_property
     def curve(self) -> list[Point]:
         largest = self.picture_by_k.shape[1]
         marks = sorted({self.panel.k, largest, *(k for k in MARKS if k < largest)})
@@ -94,7 +100,8 @@ class Study:
     def as_json(self) -> dict[str, Any]:
         means = {method: self.mean(results) for method, results in self.results.items()}
         return {
-            "descriptor": self.panel.descriptor.name,
+            "descriptor": self.panel.avatars.descriptor.name,
+            "shuffled": self.panel.avatars.is_shuffled,
             "k": self.panel.k,
             "n": self.n,
             "users": self.coverage.total,
@@ -105,6 +112,6 @@ class Study:
             "intervals": means,
             "baseline": self.baseline,
             "gain": {m: self.gain(r) for m, r in self.results.items() if m != self.baseline},
-            "curve": self.curve(),
+            "curve": self.curve,
             "picture_by_k": self.picture_by_k.mean(axis=0).round(6).tolist(),
         }

@@ -107,9 +107,12 @@ class Report:
         with self._chart(title, series, x_label, y_label, percent) as axes:
             for points, color, marker in zip(series.values(), cycle(_COLORS), cycle(_MARKERS)):
                 value, low, high = _columns(points)
-                size = 3 if len(x) <= 40 else 0
+                is_level = len(x) > 1 and np.ptp(value) == 0  # such as a baseline
+                size = 0 if is_level or len(x) > 40 else 3
                 axes.fill_between(x, low, high, color=color, alpha=0.15, linewidth=0)
-                axes.plot(x, value, color=color, marker=marker, markersize=size)
+                axes.plot(
+                    x, value, "--" if is_level else "-", color=color, marker=marker, markersize=size
+                )
 
     def bar_chart(
         self,

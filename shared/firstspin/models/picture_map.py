@@ -31,7 +31,7 @@ def fit_map(features: Scores, likes: Weights, seed: int) -> tuple[PictureMap, Sc
     `features` is (users, features) and `likes` (users, artists). The penalty is the one whose
     predictions come closest.
     """
-    shares = likes.mean(axis=0)
+    shares: Scores = likes.mean(axis=0)
     directions = _main_directions(likes, shares, seed)
     tastes = likes @ directions.T - shares @ directions.T
     centre = features.mean(axis=0)

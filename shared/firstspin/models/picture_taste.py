@@ -12,16 +12,15 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 from scipy.optimize import nnls
-from scipy.sparse import csr_array
 
 from firstspin.arrays import Codes, Numbers, Scores, numbers
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Weights
 from firstspin.models.picture_map import PictureMap, fit_map
 from firstspin.models.picture_neighbors import NEIGHBORS, nearest
+from firstspin.models.picture_votes import share_beyond_luck, vote_shifts, vote_shifts_of_many
 from firstspin.pictures import descriptor
 
-UNTRAINED_VOTE_TRUST = 0.3
 MIN_USERS = 20  # fewer can validate nothing
 MAX_USERS = 20_000
 MAX_HELD_OUT = 4_000
@@ -39,38 +38,34 @@ class PictureTaste:
     >>> community = Community(fans=numbers([400, 300]), listeners=1000)
     >>> PictureTaste().scores(Evidence(), community)
     array([0.4, 0.3], dtype=float32)
-    >>> among_fans_of_one = Evidence(neighbor_likes=Ragged.of([[1]] * 250))
-    >>> PictureTaste().scores(among_fans_of_one, community).round(2)
-    array([0.28, 0.51], dtype=float32)
+    >>> among_others = Evidence(neighbor_likes=Ragged.of([[1], [0, 1]] * 125))
+    >>> PictureTaste().scores(among_others, community).round(2)
+    array([0.5, 1. ], dtype=float32)
     """
 
     descriptor_name: str = ""
-    vote_trust: float = UNTRAINED_VOTE_TRUST  # 0 is the chart, 1 the neighbors alone
+    # 0 is the chart, 1 the neighbors alone. Before a fit, each neighborhood is judged by itself.
+    vote_trust: float | None = None
     map: PictureMap | None = None
     mapped_artists: Numbers = field(default_factory=numbers)
 
     def scores(self, evidence: Evidence, community: Community) -> Scores:
         """(artists,) the chance that this listener likes each, going by the picture alone."""
-        voters = evidence.neighbor_likes
-        shifts = self._shifts(evidence.picture)
-        chances: Scores = _chances(
-            community.fans,
-            max(community.listeners, 1),
-            voters.values,
-            voters.lengths,
-            self.vote_trust * _vote_weights(len(voters)),
-            self.mapped_artists[: len(shifts)],
-            shifts,
-        )
-        return chances
-
-    def _shifts(self, picture: Codes | None) -> Scores:
-        if self.map is not None and picture is not None:
+        listeners = max(community.listeners, 1)
+        chart = np.divide(community.fans, listeners, dtype=np.float32)
+        chances = vote_shifts(evidence.neighbor_likes, chart)
+        trust = self.vote_trust
+        if trust is None:
+            trust = share_beyond_luck(chances, evidence.neighbor_likes, chart, listeners)
+        chances *= trust
+        chances += chart
+        if self.map and evidence.picture is not None:
             described_by = descriptor(self.descriptor_name)
             # Until the next fit, an operator's change of descriptor leaves the map behind.
-            if len(picture) == described_by.length:
-                return self.map.shifts(described_by.features(picture[None])[0])
-        return np.empty(0, np.float32)
+            if len(evidence.picture) == described_by.length:
+                shifts = self.map.shifts(described_by.features(evidence.picture[None])[0])
+                _shift(chances, chart, self.mapped_artists, shifts)
+        return chances
 
     @classmethod
     def fit(cls, descriptor_name: str, codes: Codes, likes: Weights, seed: int = 0) -> Self:
@@ -88,7 +83,7 @@ class PictureTaste:
         artists = artists[fans[artists] >= MIN_FANS]
         if not len(artists):
             return cls(descriptor_name, vote_trust=0.0)
-        likes = csr_array(likes[:, artists], dtype=np.float32)
+        likes = likes[:, artists].astype(np.float32)
 
         learned, places = fit_map(descriptor(descriptor_name).features(codes), likes, seed)
         everyone = numbers(np.arange(len(users)))
@@ -97,18 +92,19 @@ class PictureTaste:
         own = likes[held_out].toarray()
         chart = (likes.sum(axis=0) - own) / (len(users) - 1)
         vote_trust, map_trust = _trust(
-            [_vote_shifts(neighbors, likes, chart), places[held_out] @ learned.directions],
+            [vote_shifts_of_many(neighbors, likes, chart), places[held_out] @ learned.directions],
             actual=own - chart,
         )
+        vote_trust = min(vote_trust, 1.0)
         if not map_trust:
-            return cls(descriptor_name, min(vote_trust, 1.0))
+            return cls(descriptor_name, vote_trust)
         learned = replace(learned, weights=learned.weights * map_trust)
-        return cls(descriptor_name, min(vote_trust, 1.0), learned, artists)
+        return cls(descriptor_name, vote_trust, learned, artists)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return {
             "descriptor_name": np.array(self.descriptor_name),
-            "vote_trust": np.array(self.vote_trust),
+            "vote_trust": np.array([] if self.vote_trust is None else [self.vote_trust]),
             "mapped_artists": self.mapped_artists,
             **(vars(self.map) if self.map else {}),
         }
@@ -118,53 +114,16 @@ class PictureTaste:
         artists, learned = arrays["mapped_artists"], None
         if len(artists):
             learned = PictureMap(arrays["centre"], arrays["weights"], arrays["directions"])
-        return cls(str(arrays["descriptor_name"]), float(arrays["vote_trust"]), learned, artists)
-
-
-@njit(cache=True)
-def _vote_weights(neighbors: int) -> Scores:
-    """Nearest first. A full neighborhood's add up to 1; the chart stands in for missing ones."""
-    weights = 1 / np.sqrt(np.arange(max(neighbors, NEIGHBORS), dtype=np.float32) + np.float32(10))
-    return (weights[:neighbors] / weights.sum()).astype(np.float32)
+        vote_trust = next(iter(arrays["vote_trust"].tolist()), None)
+        return cls(str(arrays["descriptor_name"]), vote_trust, learned, artists)
 
 
 @njit(cache=True, nogil=True)
-def _chances(
-    fans: Numbers,
-    listeners: int,
-    votes: Numbers,
-    lengths: Numbers,
-    weights: Scores,
-    mapped_artists: Numbers,
-    shifts: Scores,
-) -> Scores:
-    """The chart, votes and shifts, summed. Artists that `fans` does not know yet are left out."""
-    chances = np.empty(len(fans), np.float32)
-    left_to_chart = np.float32(max(0, 1 - weights[lengths > 0].sum()))
-    for artist in range(len(fans)):
-        chances[artist] = np.float32(fans[artist]) / np.float32(listeners) * left_to_chart
-    start = 0
-    for neighbor, length in enumerate(lengths):
-        for artist in votes[start : start + length]:
-            if artist < len(fans):
-                chances[artist] += weights[neighbor]
-        start += length
-    for place, artist in enumerate(mapped_artists):
-        if artist < len(fans) and fans[artist]:
-            least = LEAST_SHARE * fans[artist] / listeners
-            chances[artist] = min(max(chances[artist] + shifts[place], least), 1)
-    return chances
-
-
-def _vote_shifts(neighbors: Numbers, likes: Weights, chart: Scores) -> Scores:
-    """(users, artists) how far fully trusted votes would move each user's chart."""
-    users, k = neighbors.shape
-    weights = _vote_weights(k)
-    ballots = csr_array(
-        (np.tile(weights, users), neighbors.ravel(), np.arange(users + 1) * k),
-        shape=(users, likes.shape[0]),
-    )
-    return np.asarray((ballots @ likes).toarray() - weights.sum() * chart, np.float32)
+def _shift(chances: Scores, chart: Scores, artists: Numbers, shifts: Scores) -> None:
+    for place, artist in enumerate(artists):
+        if artist < len(chart) and chart[artist]:  # an artist's last fan may have been erased
+            shifted = chances[artist] + shifts[place]
+            chances[artist] = min(max(shifted, LEAST_SHARE * chart[artist]), 1)
 
 
 def _trust(predicted: list[Scores], actual: Scores) -> list[float]:

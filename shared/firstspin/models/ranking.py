@@ -26,7 +26,7 @@ def top(scores: Scores, fans: Numbers, n: int, allowed: NDArray[np.bool_] | None
     return best
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True)
 def _top(scores: Scores, fans: Numbers, n: int, allowed: NDArray[np.bool_] | None) -> Numbers:
     nobody = (np.float32(-np.inf), np.int32(-1), 1)
     heap = [nobody] * max(1, min(n, len(scores)))
