@@ -17,10 +17,11 @@ from firstspin.models.taste import PLAYS_EXPONENT, Taste
 FACTORS = 64
 AT_ONCE = 8  # factors added in one pass over the artists
 BALANCE = 0.5
-RIDGE = 40.0
+RIDGE = 30.0
 TAG_CONFIDENCE = 0.25  # a tag is fitted as a listener who likes its artists, this surely
-CAUTION = 15.0  # the fold-in's ridge for one like, over the fit's; it falls as evidence grows
-SWEEPS = 4
+CAUTION = 10.0  # the fold-in's ridge for one like, over the fit's; it falls as evidence grows
+SWEEPS = 3
+LEAST_COSINE = 0.3  # unrelated vectors of this length rarely come closer
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +38,9 @@ class Factors:
         confidence = confidences(interactions.community.fans, BALANCE)
         rows = vstack([_fondness(interactions), TAG_CONFIDENCE * interactions.tagged.T], "csr")
         rows.data = 1 + rows.data * confidence[rows.indices]
-        ridge = RIDGE
-        vectors = factorise(rows, FACTORS, ridge, seed) / np.sqrt(ridge)
+        vectors = factorise(rows, FACTORS, RIDGE, seed)
+        # Vectors grow with the community. In this unit CAUTION means the same at any size.
+        vectors /= np.sqrt(max(RIDGE, np.square(vectors).sum() / FACTORS))
         with threadpool_limits(1, "blas"):
             spectrum, axes = np.linalg.eigh(vectors.T @ vectors)
             turned = axes.T @ vectors.T
@@ -51,8 +53,9 @@ class Factors:
 
         The first, (own, factors), sums to the vector, scaled so that all scores have norm 1.
         """
+        stiffness = self.spectrum + np.float32(CAUTION / max(taste.amount, 1))
         pulls: tuple[Scores, Scores] = _fold_in(
-            self.codes, self.scales, self.confidence, self.spectrum, *taste, CAUTION
+            self.codes, self.scales, self.confidence, self.spectrum, stiffness, *taste[:2]
         )
         return pulls
 
@@ -62,8 +65,11 @@ class Factors:
         return scores
 
     def shares(self, taste: Taste, items: Numbers) -> Scores:
-        """(own, items) the part of each item's score that is due to each own artist."""
-        return self.pulls(taste)[0] @ (self.codes[:, items] * self.scales[items])
+        """(own, items) the part of each item's score due to each own artist that resembles it."""
+        pulls, vectors = self.pulls(taste)[0], self.codes[:, items] * self.scales[items]
+        shares = pulls @ vectors
+        at_most = np.sqrt(np.outer(np.vecdot(pulls, pulls), np.vecdot(vectors.T, vectors.T)))
+        return np.where(shares > LEAST_COSINE * at_most, shares, np.float32(0))
 
 
 def _fondness(interactions: Interactions) -> Weights:
@@ -75,27 +81,26 @@ def _fondness(interactions: Interactions) -> Weights:
     return fondness
 
 
-@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _fold_in(
     codes: NDArray[np.int8],
     scales: Scores,
     confidence: Scores,
     spectrum: Scores,
+    stiffness: Scores,
     artists: Numbers,
     weights: Scores,
-    caution: float,
 ) -> tuple[Scores, Scores]:
     """ALS's least squares for one listener, by coordinate descent on its dual."""
     own, factors = len(artists), len(spectrum)
-    stiffness = spectrum + np.float32(caution / max(np.abs(weights).sum(), 1))
     vectors = np.empty((own, factors), np.float32)
     for i in range(own):
         for f in range(factors):
             vectors[i, f] = codes[f, artists[i]] * scales[artists[i]]
-    pulls = vectors / stiffness
-    leverage = np.zeros(own, np.float32)
+    pulls, leverage = np.empty((own, factors), np.float32), np.zeros(own, np.float32)
     for i in range(own):
         for f in range(factors):
+            pulls[i, f] = vectors[i, f] / stiffness[f]
             leverage[i] += pulls[i, f] * vectors[i, f]
 
     listener, forces = np.zeros(factors, np.float32), np.zeros(own, np.float32)
@@ -111,20 +116,25 @@ def _fold_in(
             for f in range(factors):
                 listener[f] += step * pulls[i, f]
 
-    forces /= np.float32(np.sqrt((listener * listener * spectrum).sum()) + 1e-12)
+    squares = np.float32(1e-24)
+    for f in range(factors):
+        squares += listener[f] * listener[f] * spectrum[f]
     for i in range(own):
+        force = forces[i] / np.sqrt(squares)
+        leverage[i] *= force
         for f in range(factors):
-            pulls[i, f] *= forces[i]
-    return pulls, forces * leverage
+            pulls[i, f] *= force
+    return pulls, leverage
 
 
-@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _scores(
     codes: NDArray[np.int8], scales: Scores, own: Numbers, pulls: Scores, echoes: Scores
 ) -> Scores:
     listener = np.zeros(len(codes), np.float32)
-    for pull in pulls:
-        listener += pull
+    for i in range(len(own)):
+        for f in range(len(codes)):
+            listener[f] += pulls[i, f]
     scores = np.zeros(len(scales), np.float32)
     for first in range(0, len(codes), AT_ONCE):
         for artist in range(len(scores)):

@@ -28,9 +28,9 @@ class Links:
         matrix = matrix.sorted_indices()
         return cls(numbers(matrix.indptr), numbers(matrix.indices), matrix.data.astype(np.float32))
 
-    def spread(self, sources: Numbers, weights: Scores, scores: Scores) -> None:
-        """Add each source's row, times its weight, to `scores`."""
-        _spread(self.starts, self.targets, self.strengths, sources, weights, scores)
+    def spread(self, sources: Numbers, weights: Scores, scale: float, scores: Scores) -> None:
+        """Add each source's row, times its weight and `scale`, to `scores`."""
+        _spread(self.starts, self.targets, self.strengths, sources, weights, scale, scores)
 
     def between(self, sources: Numbers, targets: Numbers) -> Scores:
         """(sources, targets) the strength of each link, or 0."""
@@ -59,7 +59,7 @@ def shared_fans(likes: Weights, most: int, at_least: int, seed: int) -> Weights:
     return csr_array((counts, targets, starts), shape=(likes.shape[1], likes.shape[1]))
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True)
 def _shared_fans(
     like_starts: Numbers, likes: Numbers, fan_starts: Numbers, fans: Numbers, most: int, least: int
 ) -> tuple[Numbers, Numbers, Scores]:
@@ -88,31 +88,35 @@ def _shared_fans(
     return starts, targets[: starts[-1]].copy(), counts[: starts[-1]].copy()
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True)
 def _spread(
     starts: Numbers,
     targets: Numbers,
     strengths: Scores,
     sources: Numbers,
     weights: Scores,
+    scale: float,
     scores: Scores,
 ) -> None:
     for i, source in enumerate(sources):
-        weight = weights[i]
+        weight = np.float32(scale * weights[i])
         # Unsigned, so that numba need not allow for counting from the end.
         for link in range(np.uint32(starts[source]), np.uint32(starts[source + 1])):
             scores[np.uint32(targets[link])] += weight * strengths[link]
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True)
 def _between(
     starts: Numbers, targets: Numbers, strengths: Scores, sources: Numbers, wanted: Numbers
 ) -> Scores:
     block = np.zeros((len(sources), len(wanted)), np.float32)
     for i, source in enumerate(sources):
-        row = targets[starts[source] : starts[source + 1]]
         for j, target in enumerate(wanted):
-            place = np.searchsorted(row, target)
-            if place < len(row) and row[place] == target:
-                block[i, j] = strengths[starts[source] + place]
+            link, left = starts[source], starts[source + 1] - starts[source]
+            while left > 1:  # bisection without a branch to mispredict
+                half = left // 2
+                link += half * (targets[link + half] <= target)
+                left -= half
+            if left and targets[link] == target:
+                block[i, j] = strengths[link]
     return block

@@ -7,7 +7,7 @@ from firstspin.arrays import Numbers, Ragged, Scores
 from firstspin.models.interactions import Weights
 from firstspin.models.taste import Taste
 
-RARITY = 0.25  # a shared artist counts less by this power of its fans
+RARITY = 0.5  # a shared artist counts less by this power of its fans
 SHARPNESS = 2.0
 
 

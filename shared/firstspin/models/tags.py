@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numba import njit
 
-from firstspin.arrays import Numbers, Scores, numbers
+from firstspin.arrays import Numbers, Scores
 from firstspin.models.interactions import Interactions
 from firstspin.models.links import Links, unit_rows
 from firstspin.models.taste import Taste
@@ -30,10 +31,10 @@ class Tags:
         artists.data *= (interactions.community.fans[artists.indices] + 0.5) ** POPULARITY
         return cls(Links.of(tagged), Links.of(unit_rows(artists)))
 
-    def add(self, taste: Taste, scores: Scores) -> None:
+    def add(self, taste: Taste, scale: float, scores: Scores) -> None:
         """Add the scores of the artists that share the listener's tags, other than their own."""
         own = scores[taste.artists]
-        self.to_artists.spread(*self._strongest(taste), scores)
+        self.to_artists.spread(*self._strongest(taste), scale, scores)
         scores[taste.artists] = own
 
     def shares(self, taste: Taste, items: Numbers) -> Scores:
@@ -44,7 +45,21 @@ class Tags:
 
     def _strongest(self, taste: Taste) -> tuple[Numbers, Scores]:
         profile = np.zeros(len(self.to_artists.starts) - 1, np.float32)
-        self.of_artists.spread(*taste, profile)
-        tags = np.flatnonzero(profile)
-        tags = numbers(tags[np.argsort(-np.abs(profile[tags]), kind="stable")[:MOST_TAGS]])
-        return tags, profile[tags]
+        self.of_artists.spread(taste.artists, taste.weights, 1.0, profile)
+        strongest: tuple[Numbers, Scores] = _largest(profile, MOST_TAGS)
+        return strongest
+
+
+@njit(cache=True, nogil=True)
+def _largest(values: Scores, most: int) -> tuple[Numbers, Scores]:
+    """The places and values of those furthest from 0, by insertion into a short list."""
+    places, kept = np.zeros(most + 1, np.int32), np.zeros(most + 1, np.float32)
+    found = 0
+    for place, value in enumerate(values):
+        if abs(value) > abs(kept[most - 1]):
+            slot, found = found, min(found + 1, most)
+            while slot and abs(value) > abs(kept[slot - 1]):
+                places[slot], kept[slot] = places[slot - 1], kept[slot - 1]
+                slot -= 1
+            places[slot], kept[slot] = place, value
+    return places[:found], kept[:found]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from firstspin.arrays import Numbers, Scores
 from firstspin.models.evidence import Evidence
@@ -18,6 +19,7 @@ DISLIKE = -0.5
 class Taste(NamedTuple):
     artists: Numbers  # ascending, without repeats
     weights: Scores  # 1 for a pick or a typical like; negative for a dislike
+    amount: float  # of evidence, in likes
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Taste":
@@ -25,52 +27,66 @@ class Taste(NamedTuple):
 
         >>> from firstspin.arrays import numbers
         >>> evidence = Evidence(numbers([4, 7]), numbers([3, 9]), numbers([7]), numbers([2]))
-        >>> artists, weights = Taste.of(evidence)
-        >>> artists.tolist(), weights.tolist()
-        ([2, 4, 7], [1.0, 0.5, 1.0])
+        >>> artists, weights, amount = Taste.of(evidence)
+        >>> artists.tolist(), weights.tolist(), amount
+        ([2, 4, 7], [1.0, 0.5, 1.0], 2.5)
         """
         if len(evidence.played) != len(evidence.plays):
             raise ValueError("each played artist needs its playcount")
-        return cls(
-            *_weigh(
-                evidence.played, evidence.plays, evidence.liked, evidence.picked, evidence.disliked
-            )
-        )
+        parts = evidence.played, evidence.liked, evidence.picked, evidence.disliked
+        mentions = np.concatenate(parts, dtype=np.int32)
+        order = mentions.argsort(kind="stable")
+        plays = evidence.plays.astype(np.float32)
+        artists, weights = _weigh(mentions, order, plays, len(parts[1]), len(parts[2]))
+        if len(artists) > MOST_FAVOURED:
+            kept = weights < 0
+            kept[kept.nonzero()[0][:-MOST_DISLIKED]] = False
+            strongest = np.argsort(-weights, kind="stable")[:MOST_FAVOURED]
+            kept[strongest[weights[strongest] > 0]] = True
+            artists, weights = artists[kept], weights[kept]
+        return cls(artists, weights, sum(map(abs, weights.tolist())))
 
     def below(self, artists: int) -> "Taste":
         """Without the artists numbered this or higher, who are newer than a model or a chart."""
         if not len(self.artists) or self.artists[-1] < artists:
             return self
         known = self.artists.searchsorted(artists)
-        return Taste(self.artists[:known], self.weights[:known])
+        return Taste(self.artists[:known], self.weights[:known], self.amount)
 
     @property
     def favoured(self) -> Numbers:
         return self.artists[self.weights > 0]
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@njit(cache=True, nogil=True)
 def _weigh(
-    played: Numbers, plays: Numbers, liked: Numbers, picked: Numbers, disliked: Numbers
+    mentions: Numbers, order: NDArray[np.intp], plays: Scores, likes: int, picks: int
 ) -> tuple[Numbers, Scores]:
-    artists = np.unique(np.concatenate((played, liked, picked, disliked)))
-    counts = np.zeros(len(artists), np.float32)
-    counts[np.searchsorted(artists, played)] = plays
-    weights = counts / (counts + np.float32(HALF_LIKE_PLAYS))
-    weights[np.searchsorted(artists, picked)] = 1
+    """`mentions` holds the played, liked, picked and disliked in turn, and `order` sorts it."""
+    artists, weights = np.empty(len(order), np.int32), np.empty(len(order), np.float32)
+    fondness = np.zeros(len(order), np.float32)  # of the likes that came with a playcount
+    found, count = 0, 0.0
+    for mention in order:
+        if mention < len(plays) and plays[mention] <= 0:
+            continue
+        if not found or artists[found - 1] != mentions[mention]:
+            artists[found] = mentions[mention]
+            found, count = found + 1, 0.0
+        if mention < len(plays):
+            count += plays[mention]
+            weights[found - 1] = count / (count + HALF_LIKE_PLAYS)
+        elif mention < len(plays) + likes:
+            weights[found - 1], fondness[found - 1] = 1, count**PLAYS_EXPONENT
+        elif mention < len(plays) + likes + picks:
+            weights[found - 1] = 1
+        else:
+            weights[found - 1], fondness[found - 1] = DISLIKE, 0
 
     # Playcounts only rank a listener's likes among themselves: some people simply play more.
-    likes = np.searchsorted(artists, liked)
-    weights[likes] = 1
-    counted = likes[counts[likes] > 0]
-    if len(counted):
-        fondness = counts[counted] ** np.float32(PLAYS_EXPONENT)
-        weights[counted] = fondness / fondness.mean()
-    weights[np.searchsorted(artists, disliked)] = DISLIKE
-
-    kept = weights != 0
-    if len(artists) > MOST_DISLIKED:
-        order = np.argsort(-weights, kind="mergesort")
-        kept[order[weights[order] > 0][MOST_FAVOURED:]] = False
-        kept[order[weights[order] < 0][:-MOST_DISLIKED]] = False
-    return artists[kept], weights[kept]
+    counted, total = 0, 0.0
+    for fond in fondness:
+        counted, total = counted + (fond > 0), total + fond
+    for place in range(found):
+        if fondness[place]:
+            weights[place] = fondness[place] * counted / total
+    return artists[:found], weights[:found]

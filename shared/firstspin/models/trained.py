@@ -1,0 +1,87 @@
+"""What the hybrid learns about artists: latent factors, shared fans and tags."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firstspin.arrays import Numbers, Scores
+from firstspin.models.factors import Factors
+from firstspin.models.interactions import Interactions
+from firstspin.models.links import Links, shared_fans, unit_rows
+from firstspin.models.tags import Tags
+from firstspin.models.taste import Taste
+
+MOST_LINKS = 100  # from one artist
+ALL_LINKS = 4_000_000  # a large catalogue gets shorter lists, which bounds the model's size
+LEAST_SHARED_FANS = 2  # so that no list of links is one person's likes
+# Beside the factors' 1. Both fade as evidence grows and the factors become the better guide.
+LINK_WEIGHT = 0.2
+TAG_WEIGHT = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """Nothing in it is kept by user. Artists newer than the fit are passed over."""
+
+    factors: Factors
+    links: Links
+    tags: Tags
+
+    @classmethod
+    def fit(cls, interactions: Interactions, seed: int) -> Self:
+        linkable = np.count_nonzero(interactions.community.fans >= LEAST_SHARED_FANS)
+        most = min(MOST_LINKS, ALL_LINKS // max(int(linkable), 1))
+        links = unit_rows(shared_fans(interactions.likes, most, LEAST_SHARED_FANS, seed))
+        return cls(Factors.fit(interactions, seed), Links.of(links), Tags.fit(interactions))
+
+    @property
+    def artists(self) -> int:
+        return len(self.factors.scales)
+
+    def knows_any(self, taste: Taste) -> bool:
+        return bool(self.links.lead_from(taste.below(self.artists).favoured).any())
+
+    def scores(self, taste: Taste, artists: int) -> tuple[Scores, Scores]:
+        """(artists,) scores from direct links, and (at most artists,) from the factors."""
+        known = taste.below(self.artists)
+        linked = np.zeros(max(artists, self.artists), np.float32)
+        self.tags.add(known, TAG_WEIGHT / taste.amount, linked)
+        self.links.spread(known.artists, known.weights, LINK_WEIGHT / taste.amount, linked)
+        return linked[:artists], self.factors.scores(known)[:artists]
+
+    def shares(self, taste: Taste, items: Numbers) -> Scores:
+        """(own, items) the part of each item's score that is due to each own artist."""
+        known, is_old = taste.below(self.artists), items < self.artists
+        shares = np.zeros((len(taste.artists), len(items)), np.float32)
+        if len(known.artists):
+            old = items[is_old]
+            linked = LINK_WEIGHT * self.links.between(known.artists, old) * known.weights[:, None]
+            linked += TAG_WEIGHT * self.tags.shares(known, old)
+            latent = self.factors.shares(known, old)
+            shares[: len(known.artists), is_old] = latent + linked / taste.amount
+        return shares
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return _flatten(self, "trained")
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        trained: Self = _rebuild(cls, arrays, "trained")
+        return trained
+
+
+def _flatten(part: Any, path: str) -> dict[str, NDArray[Any]]:
+    if isinstance(part, np.ndarray):
+        return {path: part}
+    inner = (_flatten(getattr(part, f.name), f"{path}.{f.name}") for f in fields(part))
+    return {name: array for arrays in inner for name, array in arrays.items()}
+
+
+def _rebuild(kind: Any, arrays: Mapping[str, NDArray[Any]], path: str) -> Any:
+    if kind not in (Trained, Factors, Tags, Links):
+        # numba would compile its kernels afresh for a read-only or unaligned array.
+        return np.require(arrays[path], requirements="CAW")
+    return kind(*(_rebuild(f.type, arrays, f"{path}.{f.name}") for f in fields(kind)))
