@@ -7,8 +7,8 @@ no branch, so that they compile to vector instructions.
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from firstspin.pictures.luv import Points
@@ -55,7 +55,7 @@ def _grown(points: Points, labels: Labels) -> tuple[Centres, Figures]:
             return centres[counts > 0], counts[counts > 0]
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def _split_worst(points: Points, labels: Labels, centres: Centres, counts: Figures) -> Centres:
     errors = _squared_errors(points, labels, centres)
     worst = errors.sum(axis=1).argmax()
@@ -78,7 +78,7 @@ def _merged(centres: Centres, counts: Figures) -> Centres:
         centres, counts = np.delete(centres, gone, axis=0), np.delete(counts, gone)
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, inline="always")
 def squared_gap(points: Points, index: int, centre: tuple[float, float, float]) -> float:
     at = np.uint64(index)  # unsigned, or the check for a negative index prevents vectorising
     light, u, v = points[0, at] - centre[0], points[1, at] - centre[1], points[2, at] - centre[2]
@@ -86,7 +86,7 @@ def squared_gap(points: Points, index: int, centre: tuple[float, float, float]) 
     return gap
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def _assign(points: Points, centres: Centres, labels: Labels) -> float:
     """Label each point with its nearest centre, and return the total squared distance."""
     error = 0.0
@@ -104,7 +104,7 @@ def _assign(points: Points, centres: Centres, labels: Labels) -> float:
     return error
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
 def _total(values: NDArray[np.float32]) -> np.float32:
     total = np.float32(0)
     for i in range(len(values)):
@@ -112,7 +112,7 @@ def _total(values: NDArray[np.float32]) -> np.float32:
     return total
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
 def _means(points: Points, labels: Labels, clusters: int) -> tuple[Centres, Figures]:
     """Each cluster's centre, which is black for an empty one, and its size."""
     totals, counts = np.zeros((clusters, 3)), np.zeros(clusters)
@@ -131,7 +131,7 @@ def _means(points: Points, labels: Labels, clusters: int) -> tuple[Centres, Figu
     return (totals / np.maximum(counts, 1).reshape(-1, 1)).astype(np.float32), counts
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
 def _squared_errors(points: Points, labels: Labels, centres: Centres) -> Figures:
     """Of each cluster along each axis: (clusters, 3)."""
     errors = np.zeros(centres.shape)

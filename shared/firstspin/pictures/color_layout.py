@@ -1,7 +1,7 @@
 """MPEG-7 Color Layout: the lowest frequencies of the picture shrunk to 8 × 8 cells."""
 
-import numba
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
@@ -86,7 +86,7 @@ class ColorLayout(Descriptor):
         return {name: codes[self._channel == i].tolist() for i, name in enumerate(names)}
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def _cell_means(pixels: Pixels) -> NDArray[np.float64]:
     """Y, Cb and Cr of each cell, rounded down: (3, 8, 8)."""
     height, width, _ = pixels.shape

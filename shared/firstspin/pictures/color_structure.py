@@ -2,8 +2,8 @@
 
 from typing import Any
 
-import numba
 import numpy as np
+from numba import njit, types
 from numba.extending import intrinsic
 from numpy import float32 as f32
 from numpy.typing import NDArray
@@ -86,7 +86,7 @@ def _subsampled(pixels: Pixels) -> Pixels:
     return np.ascontiguousarray(pixels[::step, ::step][:rows, :columns])
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def colour_bins(pixels: Pixels) -> NDArray[np.uint8]:
     """Each pixel's bin of 256: contiguous (height, width, 3) → (height, width)."""
     channels = pixels.reshape(-1)
@@ -97,7 +97,7 @@ def colour_bins(pixels: Pixels) -> NDArray[np.uint8]:
     return bins.reshape(pixels.shape[:2])
 
 
-@numba.njit(cache=True, error_model="numpy", inline="always")
+@njit(cache=True, error_model="numpy", inline="always")
 def _colour_bin(red: f32, green: f32, blue: f32) -> f32:
     """Single precision is exact for all 2²⁴ colours, and vectorised it beats a lookup table."""
     high, low = max(red, green, blue), min(red, green, blue)
@@ -122,10 +122,10 @@ def _colour_bin(red: f32, green: f32, blue: f32) -> f32:
 
 @intrinsic
 def _bit_count(_typing: Any, word: Any) -> Any:
-    return numba.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
+    return types.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def _count_windows(bins: NDArray[np.uint8]) -> tuple[NDArray[np.int64], int]:
     """How many windows hold each bin, and how many windows there are.
 
@@ -164,7 +164,7 @@ def _count_windows(bins: NDArray[np.uint8]) -> tuple[NDArray[np.int64], int]:
     return counts, down * across
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def _amplitude_codes(
     counts: NDArray[np.int64], windows: int, merged_bin: NDArray[np.uint8], bins: int
 ) -> Codes:
@@ -172,12 +172,12 @@ def _amplitude_codes(
     for colour in range(256):
         totals[merged_bin[colour]] += counts[colour]
     codes = np.zeros(bins, np.uint8)
-    for colour in np.flatnonzero(totals):
-        share = min(totals[colour], windows) / windows
+    for present in np.flatnonzero(totals):
+        share = min(totals[present], windows) / windows
         stretch = 0
         while stretch < 4 and share >= _STRETCH_EDGES[stretch + 1]:
             stretch += 1
         start, end = _STRETCH_EDGES[stretch], _STRETCH_EDGES[stretch + 1]
         first, beyond = _STRETCH_FIRST_CODES[stretch], _STRETCH_FIRST_CODES[stretch + 1]
-        codes[colour] = min(255, int(first + (share - start) * ((beyond - first) / (end - start))))
+        codes[present] = min(255, int(first + (share - start) * ((beyond - first) / (end - start))))
     return codes

@@ -11,7 +11,7 @@ from firstspin.arrays import Pixels
 from firstspin.errors import InputError, TooLargeError
 
 SIDE = 128
-MAX_BYTES = 20 * 1024 * 1024
+MAX_BYTES = 20_000_000
 MAX_PIXELS = 100_000_000
 
 # Listed one by one, because Pillow also opens formats such as EPS by starting another program.
@@ -27,7 +27,7 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _OVERSAMPLING = 3  # cheap reductions stop at this multiple of SIDE, and a good filter does the rest
-_COMPRESSION_NOISE = 6  # levels, of 255
+_COMPRESSION_NOISE = 12  # levels, of 255
 
 Image.init()
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
@@ -106,6 +106,7 @@ def _open(data: bytes, kind: str) -> Image.Image:
 
 def _normalised(image: Image.Image, native_size: bool) -> Pixels:
     drafted = None if native_size else image.draft(None, (_OVERSAMPLING * SIDE,) * 2)
+    _scale_colour_key(image)
     image.load()
     turn = _turn_upright(image)
     image = _on_white(_eight_bit(image))
@@ -113,6 +114,20 @@ def _normalised(image: Image.Image, native_size: bool) -> Pixels:
         extent = drafted[1] if drafted else None
         image = image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, extent, _OVERSAMPLING)
     return np.array(image if turn is None else image.transpose(turn))
+
+
+def _scale_colour_key(image: Image.Image) -> None:
+    """Pillow brings a PNG's pixels to 8 bits, but not the one colour that means transparent."""
+    if not isinstance(image, PngImagePlugin.PngImageFile) or "transparency" not in image.info:
+        return
+    key = image.info["transparency"]
+    match image.tile[0].args:
+        case "L;2":
+            image.info["transparency"] = key % 4 * 85
+        case "L;4":
+            image.info["transparency"] = key % 16 * 17
+        case "RGB;16B":
+            image.info["transparency"] = tuple(channel >> 8 for channel in key)
 
 
 def _turn_upright(image: Image.Image) -> Image.Transpose | None:
@@ -124,12 +139,15 @@ def _turn_upright(image: Image.Image) -> Image.Transpose | None:
 
 def _eight_bit(image: Image.Image) -> Image.Image:
     """Scale deep grey, which Pillow's own conversion would clip to white."""
-    if image.mode == "F":
-        return image.point(lambda level: level * 255).convert("L")
-    if not image.mode.startswith("I"):
+    if image.mode in ("I", "F"):  # 32-bit TIFF has no set range, so take the usual one that fits
+        levels = np.nan_to_num(np.asarray(image, np.float32), posinf=0).clip(min=0)
+        brightest = float(levels.max())
+        white = next((usual for usual in (1, 255, 65535) if brightest <= usual), brightest)
+        return Image.fromarray((levels * (255 / white) + 0.5).astype(np.uint8))
+    if not image.mode.startswith("I;16"):
         return image
     levels = np.asarray(image)
-    grey = (levels >> 8).clip(0, 255).astype(np.uint8)
+    grey = (levels >> 8).astype(np.uint8)
     if "transparency" in image.info:
         grey[levels == image.info["transparency"]] = 255
     return Image.fromarray(grey)

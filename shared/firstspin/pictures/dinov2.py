@@ -59,7 +59,7 @@ def embed(pixels_list: Sequence[Pixels]) -> Scores:
     model = _model()
     import torch
 
-    batch = np.stack([Image.fromarray(pixels).resize((SIDE, SIDE)) for pixels in pixels_list])
+    batch = np.array([Image.fromarray(pixels).resize((SIDE, SIDE)) for pixels in pixels_list])
     batch = (batch[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN] - _CHANNEL_MEAN) / _CHANNEL_SPREAD
     with torch.inference_mode():
         tokens = model(torch.from_numpy(batch).permute(0, 3, 1, 2)).last_hidden_state.numpy()

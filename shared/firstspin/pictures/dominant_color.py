@@ -2,8 +2,8 @@
 
 import math
 
-import numba
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from firstspin.arrays import Codes, Pixels, Scores
@@ -99,7 +99,7 @@ def _coherency(points: Points, centres: Centres, width: int) -> int:
     return 1 if share < 0.7 else 2 + int(29 * (share - 0.7) / 0.3 + 0.5)
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def _near_centres(points: Points, centres: Centres) -> NDArray[np.uint8]:
     """For each point, a bit for each centre that it is near."""
     near = np.zeros(points.shape[1], np.uint8)
@@ -109,7 +109,7 @@ def _near_centres(points: Points, centres: Centres) -> NDArray[np.uint8]:
     return near
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _distances(
     query_weights: NDArray[np.float64],
     query_colours: Points,
@@ -130,7 +130,7 @@ def _distances(
         query_own = (shares**2).sum()
         for picture in range(len(weights)):
             squared = query_own + own[picture]
-            for slot in range(MAX_CLUSTERS):
-                squared -= 2 * weights[picture, slot] * matched[picture * MAX_CLUSTERS + slot]
+            for other in range(MAX_CLUSTERS):
+                squared -= 2 * weights[picture, other] * matched[picture * MAX_CLUSTERS + other]
             distances[query, picture] = math.sqrt(squared) if squared > 1e-7 else 0
     return distances

@@ -2,8 +2,8 @@
 
 import math
 
-import numba
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
@@ -65,7 +65,7 @@ class EdgeHistogram(Descriptor):
         return np.hstack(parts, dtype=np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def _grey(pixels: Pixels) -> NDArray[np.uint8]:
     channels = pixels.reshape(-1)
     grey = np.empty(len(channels) // 3, np.uint8)
@@ -89,7 +89,7 @@ def _enlarged(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(levels + 0.5, np.uint8)
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def _edge_shares(grey: NDArray[np.uint8]) -> NDArray[np.float64]:
     """The share of each region's blocks that each kind of edge wins: (16, 5)."""
     height, width = grey.shape
@@ -115,7 +115,7 @@ def _edge_shares(grey: NDArray[np.uint8]) -> NDArray[np.float64]:
     return shares
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _run_means(rows: NDArray[np.uint8], means: NDArray[np.float64]) -> None:
     """Fill `means` with those of the squares that tile `rows` from the left."""
     side = len(rows)
@@ -127,7 +127,7 @@ def _run_means(rows: NDArray[np.uint8], means: NDArray[np.float64]) -> None:
     means /= side * side
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, inline="always")
 def _strongest_edge(a: float, b: float, c: float, d: float) -> int:
     """Of a block whose quarters are [[a, b], [c, d]]. Rounding settles ties: do not regroup."""
     kind, strongest = 0, abs((a + c) - (b + d))

@@ -1,12 +1,12 @@
 """The L1 distance between every two codes."""
 
-import numba
 import numpy as np
+from numba import njit
 
 from firstspin.arrays import Codes, Scores
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def l1_distances(queries: Codes, codes: Codes) -> Scores:
     distances = np.empty((len(queries), len(codes)), np.float32)
     for q, query in enumerate(queries):

@@ -1,7 +1,7 @@
 """The L*u*v* space of the MPEG-7 reference software, whose white point and gamma are its own."""
 
-import numba
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from firstspin.arrays import Pixels
@@ -53,7 +53,7 @@ def to_rgb(points: Points) -> Pixels:
     return np.asarray(255 * level + 0.5, np.uint8)
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def _to_xyz(channels: NDArray[np.uint8]) -> Points:
     xyz = np.empty((3, len(channels) // 3), np.float32)
     for i in range(xyz.shape[1]):
