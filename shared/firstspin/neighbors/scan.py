@@ -43,8 +43,11 @@ def nearest_rows(
     found, limit = _trim(rows, distances, found, count, 255 * len(code))
 
     own_sketch = sketch(code)
-    for start in range(scan_from, len(codes), _BLOCK):
-        block = sketches[start : min(start + _BLOCK, len(codes))]
+    stop = scan_from
+    while stop < len(codes):
+        # Blocks start small, since nothing is passed over until the first one has set a limit.
+        start, stop = stop, min(stop + min(_BLOCK, 2 * count + stop - scan_from), len(codes))
+        block = sketches[start:stop]
         hopeful = found
         for i in range(len(block)):
             rows[np.uint64(hopeful)] = start + i

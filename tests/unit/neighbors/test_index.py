@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from firstspin.errors import InputError
 from firstspin.neighbors import PictureIndex
+from firstspin.neighbors.graph import Graph
 
 LENGTH = 32
 
@@ -89,6 +90,23 @@ def test_the_scan_is_exact_at_any_length(length, ceiling):
 def test_the_graph_grows_past_its_first_capacity():
     codes = people(3000)
     assert_finds_neighbors(with_graph(codes), codes)
+
+
+def test_recall_shows_a_neighbor_that_the_graph_misses():
+    # One large gap is nearest by L1, but by L2 every code with many small gaps comes before it.
+    codes = {user: 10 + code % 8 for user, code in people(1000).items()}
+    codes["spike"] = np.uint8([255] + [0] * (LENGTH - 1))
+    index, black = with_graph(codes), np.zeros(LENGTH, np.uint8)
+    assert index.nearest_exact(black, 1) == ["spike"]
+    assert index.recall(black, 4) == 0.75
+
+
+def test_the_graph_proposes_nothing_when_too_few_codes_are_left():
+    graph, codes = Graph(LENGTH), random_codes(10)
+    labels = [graph.add(code) for code in codes]
+    graph.remove(labels[0])
+    assert graph.propose(codes[0], 10) is None
+    assert sorted(graph.propose(codes[0], 9)) == labels[1:]
 
 
 def test_codes_are_found_before_upkeep_has_linked_them():
@@ -245,6 +263,19 @@ def test_a_damaged_file_is_refused(tmp_path, damage):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(InputError, match="cannot be read"):
         PictureIndex.load(path, LENGTH)
+
+
+def test_a_failed_save_leaves_the_earlier_file(tmp_path):
+    path = tmp_path / "index"
+    index = with_graph(people(100))
+    index.save(path)
+    earlier = path.read_bytes()
+    put(index, people(100, seed=1))
+    path.with_suffix(".partial").symlink_to(tmp_path / "no such folder" / "file")
+    with pytest.raises(FileNotFoundError):
+        settle(index).save(path)
+    assert path.read_bytes() == earlier
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_file_of_another_length_is_refused(tmp_path):
