@@ -100,7 +100,7 @@ def _assign(points: Points, centres: Centres, labels: Labels) -> float:
                 gap = squared_gap(points, start + i, (light, u, v))
                 run[i] = max(run[i], np.int32(label * (gap < nearest[i])))  # labels only rise
                 nearest[i] = min(gap, nearest[i])
-        error += _total(nearest[: len(run)])
+        error += float(_total(nearest[: len(run)]))
     return error
 
 

@@ -1,10 +1,7 @@
 """MPEG-7 Color Structure: for each colour, the share of 8 × 8 windows that hold it."""
 
-from typing import Any
-
 import numpy as np
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import njit
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
@@ -120,9 +117,13 @@ def _colour_bin(red: f32, green: f32, blue: f32) -> f32:
     return colour
 
 
-@intrinsic
-def _bit_count(_typing: Any, word: Any) -> Any:
-    return types.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
+@njit(cache=True)
+def _bit_count(word: np.uint64) -> int:
+    count = 0
+    while word:  # LLVM knows this loop, and emits one instruction for it
+        word &= word - np.uint64(1)
+        count += 1
+    return count
 
 
 @njit(cache=True, nogil=True)
