@@ -10,7 +10,7 @@ from firstspin.readers.layouts import Layout
 ROWS_IN_FRAME = 50_000
 TOO_FEW, TOO_MANY = "too few columns", "too many columns"
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # as str.strip sees them
-_ODD = r'^["\s]|^$|\s$|[^ -\u02ff]'
+_ODD = r'^["\s]|^$|\s$|[\x00-\x1f\p{M}\u1100-\u11ff]'  # the last two may compose
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,9 @@ def tidy(cells: pl.Series, unquote: Callable[[pl.Series], pl.Series] | None = No
     ['Air', None, 'Rós']
     """
     # Nearly every cell is fine as it is, and one scan can tell.
-    is_odd = cells.str.contains(_ODD)
-    if not is_odd.any():
+    places = cells.str.contains(_ODD).arg_true()
+    if places.is_empty():
         return cells
-    odd = unquote(cells.filter(is_odd)) if unquote else cells.filter(is_odd)
+    odd = unquote(cells[places]) if unquote else cells[places]
     odd = odd.str.replace_all("\0", "", literal=True).str.normalize("NFC").str.strip_chars(_SPACES)
-    places = (is_odd.cum_sum().cast(pl.Int64) - 1).clip(0)
-    return odd.replace("", None).gather(places).zip_with(is_odd, cells)
+    return cells.clone().scatter(places, odd.replace("", None))

@@ -30,17 +30,20 @@ class _Numbering:
     def __init__(self, name: str, operator_id: str, names_differ: bool = False) -> None:
         self._columns = {"name": name, "id": operator_id}
         self._numbers: dict[str, int] = {}
+        self._spellings = pl.DataFrame(schema={"hash": pl.UInt64, "number": pl.UInt32})
         self._taken: set[str | None] | None = set() if names_differ else None
         self.names: list[str | None] = []
 
     def numbers(self, batch: pl.DataFrame) -> pl.Series:
-        pairs = batch.select(**self._columns)
-        distinct = pairs.unique(maintain_order=True)
-        numbers = pl.Series([self._number(*pair) for pair in distinct.iter_rows()], dtype=pl.UInt32)
-        numbered = distinct.with_columns(number=numbers)
-        return pairs.join(numbered, pairs.columns, nulls_equal=True, maintain_order="left")[
-            "number"
-        ]
+        """Python sees each spelling only once."""
+        rows = batch.select(**self._columns).with_columns(hash=pl.struct("name", "id").hash())
+        rows = rows.join(self._spellings, "hash", "left", maintain_order="left")
+        new = rows.filter(pl.col("number").is_null()).unique("hash", maintain_order=True)
+        numbers = pl.Series("number", map(self._number, new["name"], new["id"]), pl.UInt32)
+        self._spellings.extend(new.select("hash", numbers))
+        return rows["number"].fill_null(
+            rows["hash"].replace_strict(new["hash"], numbers, default=None, return_dtype=pl.UInt32)
+        )
 
     def _number(self, name: str | None, operator_id: str | None) -> int:
         number = self._numbers.setdefault(identity(name or "", operator_id), len(self.names))
@@ -56,9 +59,9 @@ class _Numbering:
 def playcounts(history: History, by: By = "artist") -> pl.DataFrame:
     """Columns user, artist, track (if `by` is "track"), plays and rating, in the order first seen.
 
-    A listen counts once. Totals add up, and cover the listens up to their time. The rating is the
-    mean of those given. Of two artists that only their ids tell apart, the second has its id after
-    its name. By track, rows that name no track are left out.
+    A listen counts once. The totals of the latest time add up, and cover the listens until then.
+    The rating is the mean of those given. Of two artists that only their ids tell apart, the second
+    has its id after its name. By track, rows that name no track are left out.
     """
     return tally(history, by).playcounts
 
@@ -121,10 +124,9 @@ def _marks(batch: pl.DataFrame) -> pl.Series:
 
 def _counted(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     time, plays = pl.col("time").fill_null(inf), pl.col("plays")  # no time means now
-    as_of = pl.when(plays.is_not_null()).then(time).max().over(keys)
-    is_later = (time > as_of).fill_null(True) if rows["plays"].count() else pl.lit(True)
-    return (
-        rows.with_columns(plays.fill_null(is_later.cast(pl.Int64)))
-        .group_by(keys)
-        .agg(plays.sum(), pl.col("rating").mean())
-    )
+    if rows["plays"].count():
+        as_of = pl.when(plays.is_not_null()).then(time).max().over(keys)
+        is_later = (time > as_of).fill_null(True).cast(pl.Int64)
+        plays = (plays * (time == as_of)).fill_null(is_later)
+    rows = rows.with_columns(plays.fill_null(1))
+    return rows.group_by(keys).agg(pl.col("plays").sum(), pl.col("rating").mean())

@@ -55,54 +55,70 @@ class Grid:
     def frames(self, source: Source) -> Iterator[pl.DataFrame]:
         line = 1
         for block in source.blocks():
-            counts = self._separators_by_line(block)
-            # Tab-separated files keep bare quotes, so there only the counts can show a quoted tab.
-            is_unquoted = self.dialect.separator == "\t" or b'"' not in block
-            is_regular = is_unquoted and self.width > 1 and (counts == self.width - 1).all()
             try:
-                frame = self._regular(block, line) if is_regular else self._irregular(block, line)
+                frame = self._regular(block)
+                frame = self._irregular(block) if frame is None else frame
             except (pl.exceptions.ComputeError, UnicodeError) as error:
                 raise InputError(source.not_utf8()) from error
-            line += len(counts)
-            frame = frame.with_columns(tidy(frame[f], self.dialect.unquote) for f in self.places)
-            is_filled = pl.any_horizontal(pl.col(f).is_not_null() for f in self.places)
-            yield frame.filter(is_filled, pl.col("line") >= self.first_line)
+            is_filled = pl.any_horizontal(pl.col(*self.places).is_not_null())
+            yield frame.with_row_index("line", line).filter(
+                is_filled, pl.col("line") >= self.first_line
+            )
+            line += len(frame)
 
-    def _separators_by_line(self, block: bytes) -> np.ndarray:
+    def _regular(self, block: bytes) -> pl.DataFrame | None:
+        """The fast way, for a block in which each line has its cells and no quoted separator."""
+        separator = self.dialect.separator
+        # Tab-separated files keep bare quotes, so there only the count can show a quoted tab.
+        if self.width == 1 or (separator != "\t" and b'"' in block):
+            return None
         codes = np.frombuffer(block, np.uint8)
-        separators = np.flatnonzero(codes == ord(self.dialect.separator))
-        return np.diff(separators.searchsorted(np.flatnonzero(codes == ord("\n"))), prepend=0)
+        is_marked = codes - 32 >= 0xC0 - 32  # by wrapping around: a control code, or not ASCII
+        marks = np.flatnonzero(
+            is_marked if separator == "\t" else is_marked | (codes == ord(separator))
+        )
+        marked = codes[marks]
+        is_line_end = marked == ord("\n")
+        is_end = is_line_end | (marked == ord(separator))
+        ends, lines = marks[is_end], np.count_nonzero(is_line_end)
+        last_cells = ends[self.width - 1 :: self.width]
+        if len(ends) != lines * self.width or (codes[last_cells] != ord("\n")).any():
+            return None
 
-    def _regular(self, block: bytes, line: int) -> pl.DataFrame:
-        """The fast way, for a block in which every separator separates."""
-        names = [str(place) for place in range(self.width)]
-        table = pl.scan_csv(
-            # polars would take a block that starts like a compressed file for one.
-            self.dialect.separator.join(names).encode() + b"\n" + block,
-            separator=self.dialect.separator,
+        firsts = np.append(codes[0], codes[ends[:-1] + 1])
+        needs_a_look = (firsts == ord(" ")) | (firsts == ord('"')) | (codes[ends - 1] == ord(" "))
+        inner = np.flatnonzero(~is_end)
+        needs_a_look[inner - np.arange(len(inner))] = True  # the cells that those marks are in
+
+        header = separator.join(map(str, range(self.width))).encode() + b"\n"
+        table = pl.read_csv(
+            header + block,  # without it, polars takes text that starts "x^" for compressed data
+            columns=sorted(set(self.places.values())),
+            separator=separator,
             quote_char=None,
             infer_schema=False,
-        )
-        cells = {field: pl.col(str(place)) for field, place in self.places.items()}
-        frame = table.select(**cells).collect().rechunk()
-        return frame.with_columns(fault=pl.lit(None, pl.String)).with_row_index("line", line)
+        ).rechunk()
+        columns = []
+        for field, place in self.places.items():
+            cells = table[str(place)].alias(field)
+            if len(rows := np.flatnonzero(needs_a_look[place :: self.width])):
+                cells.scatter(rows, tidy(cells[rows], self.dialect.unquote))
+            columns.append(cells)
+        return pl.DataFrame(columns).with_columns(fault=pl.lit(None, pl.String))
 
-    def _irregular(self, block: bytes, line: int) -> pl.DataFrame:
-        lines = pl.Series("text", block.decode().split("\n")[:-1], pl.String)
-        rows = self._joined(lines).to_frame().with_row_index("line", line).drop_nulls()
-        cells = self.dialect.split(rows["text"]).list
-        count = pl.lit(cells.len())
-        return rows.select(
-            "line",
-            fault=pl.when(count > self.width)
-            .then(pl.lit(TOO_MANY))
-            .when(count <= max(self.places.values()))
-            .then(pl.lit(TOO_FEW)),
-            **{
-                field: cells.get(place, null_on_oob=True).str.strip_suffix(self.dialect.separator)
-                for field, place in self.places.items()
-            },
-        )
+    def _irregular(self, block: bytes) -> pl.DataFrame:
+        lines = pl.Series(block.decode().split("\n")[:-1], dtype=pl.String)
+        rows = self.dialect.split(self._joined(lines)).list
+
+        def column(place: int) -> pl.Series:
+            cells = rows.get(place, null_on_oob=True).str.strip_suffix(self.dialect.separator)
+            return tidy(cells, self.dialect.unquote)
+
+        count = pl.lit(rows.len())
+        fault = pl.when(count > self.width).then(pl.lit(TOO_MANY))
+        fault_or_none = fault.when(count <= max(self.places.values())).then(pl.lit(TOO_FEW))
+        cells = [column(place).alias(field) for field, place in self.places.items()]
+        return pl.select(*cells, fault=fault_or_none)
 
     def _joined(self, lines: pl.Series) -> pl.Series:
         """With each row that spans lines on the first of them, and null on the others."""

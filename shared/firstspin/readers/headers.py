@@ -77,16 +77,19 @@ def _headerless(
             yield max(tables, key=itemgetter(0))[1]
 
 
-def _has_shape(row: list[str], layout: Layout) -> bool:
-    return len(row) >= len(layout.positions) and all(
-        re.fullmatch(layout.shapes.get(field, ".*"), cell)
+def _shapes_met(row: list[str], layout: Layout) -> list[bool]:
+    return [
+        bool(re.fullmatch(layout.shapes[field], cell))
         for field, cell in zip(layout.positions, row, strict=False)
-    )
+        if field in layout.shapes
+    ]
+
+
+def _has_shape(row: list[str], layout: Layout) -> bool:
+    return len(row) >= len(layout.positions) and all(_shapes_met(row, layout))
 
 
 def _is_header(row: list[str], layout: Layout) -> bool:
-    """Whether a row has a word where a number belongs: then its columns may be any others."""
-    return any(
-        field in layout.shapes and field in ("time", "plays") and re.fullmatch(r"\D+", cell)
-        for field, cell in zip(layout.positions, row, strict=False)
-    )
+    """Whether a full row is unlike the layout throughout: then the columns may be any others."""
+    is_full = sum(map(bool, row)) >= len(layout.positions)
+    return is_full and bool(layout.shapes) and not any(_shapes_met(row, layout))

@@ -85,7 +85,7 @@ COLUMNS = _aliases(
     ms_played="ms_played",
 )
 _SHAPES = {
-    "time": r"\D*\d+\W\w+\W+\d+.*|\d{9,}|\d{5}\.\d+",
+    "time": r"\D*\d+\W\w+\W+\d+.*|\d{9,}(\.\d+)?|\d{5}\.\d+",
     "plays": r"\d{1,8}(\.0+)?|\d{1,3}(\W\d{3})+|\d(\.\d+)?[eE]\+?\d+",
     "-mbid": r"([0-9a-fA-F-]{16,})?",
     "verdict": "[LSls]",

@@ -48,7 +48,7 @@ def _lines(source: Source) -> Values:
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
-                yield number, msgspec.json.decode(line)
+                yield number, msgspec.json.decode(line.rstrip(b", "))
             except UnicodeError as error:
                 raise InputError(source.not_utf8()) from error
             except (msgspec.DecodeError, RecursionError):

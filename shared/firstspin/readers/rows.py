@@ -31,7 +31,7 @@ _MISSING = r"(?i)^(nan|n/?a|null|none|-|\\N)$"
 class Rows:
     def __init__(self, source: Source, table: Table) -> None:
         self.source, self.table = source, table
-        self._times = Times(str(source), source.options.date_order, self._cells)
+        self._times = Times(source, table.unit, self._cells)
         self.not_listens = {"no artist", "totals row", "repeated header", *table.layout.not_listens}
 
     @cached_property
@@ -59,7 +59,7 @@ class Rows:
                 score=pl.col("rating").str.replace(",", ".").cast(pl.Float64, strict=False),
             )
             reasons = self._reasons(plays_before)
-            plays_before += frame["count"].sum()
+            plays_before += float(frame["count"].sum())
             # A number is far cheaper to choose than a text, and few rows ever need theirs.
             which = pl.coalesce(
                 pl.when(applies).then(pl.lit(number, pl.UInt8))
@@ -89,8 +89,9 @@ class Rows:
                 is_clock = when.str.contains(r"^\d\d?:\d\d")
                 when = pl.when(is_clock).then(pl.col("day") + " " + when).otherwise(when)
                 when = when.fill_null(pl.col("day"))
-            if cells["as_of"].count():
-                when = pl.when(pl.col("plays").is_not_null()).then("as_of").fill_null(when)
+            if "plays" in found:
+                # Any other date beside plays may be that of a day's count, and those add up.
+                when = pl.when(pl.col("plays").is_null()).then(when).otherwise("as_of")
             if layout.names_in:
                 # An id that the list lacks still stands for one artist.
                 known = artist.replace_strict(self._names, default=None, return_dtype=pl.String)

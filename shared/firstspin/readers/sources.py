@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import cast
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class Source:
         return _EXTENSIONS.sub("", name, count=1)
 
     def beside(self, name: str) -> "Source | None":
-        file = self.file.parent / name
+        file = cast("Path", self.file).parent / name  # a zip's member has a parent too
         return replace(self, file=file, path=self.path.with_name(name)) if file.exists() else None
 
     def chunks(self, size: int) -> Iterator[bytes]:

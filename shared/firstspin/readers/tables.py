@@ -27,6 +27,7 @@ _GROUPS = Layout(
     needs=[("user",), ("group",)],
     positions=("user", "group"),
 )
+_PADDED_GROUPS = Layout("groups", positions=("user", "group", "-empty"), shapes={"-empty": ""})
 
 
 def open_table(source: Source, layouts: Sequence[Layout], wanted: str) -> Table:
@@ -44,11 +45,7 @@ def open_table(source: Source, layouts: Sequence[Layout], wanted: str) -> Table:
         table = delimited_table(source, head, layouts)
     if table:
         return table
-    start = (
-        head[:200].strip().splitlines()[0].decode(errors="replace")[:80]
-        if head[:200].strip()
-        else ""
-    )
+    start = head.strip().splitlines()[0].decode(errors="replace")[:80]
     if "\ufffd" in start:
         raise UnrecognisedError(source.not_utf8())
     raise UnrecognisedError(f"{source}, which starts {start!r}, has no {wanted}.")
@@ -74,7 +71,7 @@ def named_columns(source: Source, columns: Aliases, required: Sequence[str]) -> 
 def read_groups(path: Path | str, options: ReadOptions = DEFAULTS) -> dict[str, str]:
     """Each user's group. Groups that differ only in case are one, spelled as first seen."""
     source = _only_source(path, options)
-    table = open_table(source, [_GROUPS], "columns user and group")
+    table = open_table(source, [_PADDED_GROUPS, _GROUPS], "columns user and group")
     rows = _whole(source, table, _GROUPS.columns).select("line", "user", "group")
     if not _GROUPS.fits(table.headings):
         rows = _below_any_header(source, table, rows)
@@ -96,7 +93,7 @@ def _below_any_header(source: Source, table: Table, rows: pl.DataFrame) -> pl.Da
     """Two columns go by position, unless a heading says that they are the other way round."""
     user, group = ({*map(key, aliases)} for aliases in _GROUPS.columns.values())
     first, second = (key(cell or "") for cell in rows.row(0)[1:]) if len(rows) else ("", "")
-    if len(table.headings) > 2 or first in group or second in user:
+    if len(table.headings) > len(table.layout.positions) or first in group or second in user:
         raise InputError(f"{source} needs a header that names the columns user and group.")
     return rows[1:] if first in user or second in group else rows
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from firstspin.errors import InputError
 from firstspin.readers.options import DateOrder
+from firstspin.readers.sources import Source
 
 DAY = 86_400
 _EPOCH = date(1970, 1, 1)
@@ -29,9 +30,9 @@ class Times:
     """Reads one file's times. Some spellings can only be settled by the file as a whole."""
 
     def __init__(
-        self, file: str, order: DateOrder | None, every_time: Callable[[], Iterable[pl.DataFrame]]
+        self, source: Source, unit: str, every_time: Callable[[], Iterable[pl.DataFrame]]
     ) -> None:
-        self._file, self._given_order, self._every_time = file, order, every_time
+        self._file, self._unit, self._every_time = source, unit, every_time
         self._are_serials: bool | None = None
 
     def parse(self, texts: pl.Series) -> pl.DataFrame:
@@ -65,8 +66,7 @@ class Times:
             seconds = ((number - _SERIAL_EPOCH) * DAY).round()
             return pl.select(seconds=seconds, is_vague=seconds % DAY == 0)
         # Milli-, micro- and nanoseconds differ by more than any two real times do.
-        scale = pl.when(number < 1e11).then(1).when(number < 1e14).then(1e3)
-        scale = scale.when(number < 1e17).then(1e6).otherwise(1e9)
+        scale = 1000.0 ** pl.sum_horizontal(number >= bound for bound in (1e11, 1e14, 1e17))
         is_date = number.is_between(1970e4, 2100e4) | number.is_between(1970e10, 2100e10)
         seconds = pl.when(number.is_finite() & ~is_date).then(number / scale)
         return pl.select(seconds=seconds, is_vague=False)
@@ -93,8 +93,8 @@ class Times:
 
     @cached_property
     def _order(self) -> DateOrder:
-        if self._given_order:
-            return self._given_order
+        if self._file.options.date_order:
+            return self._file.options.date_order
         first, second = (pl.col("time").str.extract(_EITHER_ORDER, n).cast(int) for n in (1, 2))
         signs = {
             "dmy": (first > 12) & (second <= 12),
@@ -106,7 +106,7 @@ class Times:
         for frame in self._every_time():
             for name, sign in signs.items():
                 for line, text in frame.filter(sign).head(1).select("line", "time").iter_rows():
-                    examples.setdefault(name, f"{text!r} (row {line})")
+                    examples.setdefault(name, f"{text!r} ({self._unit} {line})")
         if "dmy" in examples and "mdy" in examples:
             cause = f"has both {examples['dmy']} and {examples['mdy']}"
         elif examples.keys() == {"open"}:
