@@ -1,5 +1,6 @@
 """Users by picture."""
 
+import math
 import secrets
 import time
 from bisect import bisect_left, insort
@@ -18,8 +19,6 @@ from firstspin.neighbors import files
 from firstspin.neighbors.graph import Graph
 from firstspin.neighbors.scan import LINE, nearest_rows, sketch
 
-GRAPH_FROM_BYTES = 128_000_000  # of distinct codes; below this, scanning them is faster
-CANDIDATES_PER_NEIGHBOR = 6
 MIN_CANDIDATES = 400
 MAX_FREE_SHARE = 0.25
 UPKEEP_SECONDS = 0.02
@@ -43,7 +42,7 @@ class PictureIndex:
     def __init__(self, length: int, *, exact: bool = False, graph_from: int | None = None) -> None:
         self.length = length
         self._exact = exact
-        self._graph_from = GRAPH_FROM_BYTES // length if graph_from is None else graph_from
+        self._graph_from = _crossover(length) if graph_from is None else graph_from
         self._seed = secrets.randbits(64)  # so that nobody can craft two codes with one digest
         self._digest_of_user: dict[str, bytes] = {}
         self._row_of_digest: dict[bytes, int] = {}
@@ -95,7 +94,8 @@ class PictureIndex:
     def nearest(self, code: Codes, k: int, *, exclude: str | None = None) -> list[str]:
         """Up to `k` users, nearest first by exact L1, ties by user id."""
         linked = len(self._graph)
-        candidates = max(MIN_CANDIDATES, CANDIDATES_PER_NEIGHBOR * k)
+        # In a denser graph, more codes come between the nearest by L2 and the nearest by L1.
+        candidates = max(MIN_CANDIDATES, round(k * math.log1p(linked) / 2))
         if not self._unused and linked >= max(self._graph_from, candidates):
             labels = self._graph.propose(_checked(code, self.length), candidates)
             if labels is not None:
@@ -223,6 +223,11 @@ class PictureIndex:
             self._holders[gap] = self._holders[row]
             self._digests[gap] = self._digests[row]
             self._row_of_digest[self._digests[gap]] = gap
+
+
+def _crossover(length: int) -> int:
+    """About how many codes make the graph faster than the scan; fitted to lengths 256 and 768."""
+    return round(500_000 * math.sqrt(256 / length))
 
 
 def _checked(codes: Codes, *shape: int) -> Codes:
