@@ -6,9 +6,15 @@ from functools import lru_cache
 from xxhash import xxh3_64_intdigest
 
 LIKE_AFTER_PLAYS = 5
+GENERIC_AVATAR_USERS = 20  # a picture that this many share is a site's default
 MAX_NAME_LENGTH = 1_000
 MAX_PLAYS = 1_000_000_000
 MAX_SECONDS_AHEAD = 86_400  # a client whose time zone is wrong still gets through
+
+
+def tidy(name: str) -> str:
+    """The form in which a name is shown. Some taggers pad names with NUL."""
+    return name.replace("\0", "").strip()
 
 
 @lru_cache(maxsize=1 << 16)
@@ -18,7 +24,7 @@ def fold(name: str) -> str:
     >>> fold(" Ｓigur RÓS ") == fold("sigur rós")
     True
     """
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).strip()
+    return tidy(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()))
 
 
 def identity(name: str, operator_id: str | None = None) -> str:

@@ -1,0 +1,106 @@
+"""Listens and totals as they are reported, over HTTP or on a topic."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from firstspin.errors import InputError
+from firstspin.preferences import MAX_PLAYS, MAX_SECONDS_AHEAD
+
+# Producers write the band 311, and numeric ids, as JSON numbers. They are read as text.
+Text = str | int
+Time = Annotated[float | str, Meta(description="Unix seconds or ISO 8601; UTC if it has no zone.")]
+
+
+class Listen(Struct, omit_defaults=True, gc=False):
+    """One play of an artist by a user."""
+
+    user: Text
+    artist: Text
+    artist_id: Text | None = None
+    track: Text | None = None
+    track_id: Text | None = None
+    listened_at: Time | None = None
+    id: Text | None = None
+
+
+class Total(Struct, omit_defaults=True, gc=False):
+    """How often a user had played an artist at `as_of`, which defaults to the time of import."""
+
+    user: Text
+    artist: Text
+    plays: Annotated[int, Meta(ge=0, le=MAX_PLAYS)]
+    artist_id: Text | None = None
+    as_of: Time | None = None
+    id: Text | None = None
+
+
+def unix_seconds(time: float | str) -> float:
+    """
+    >>> unix_seconds("2024-03-05T14:00:00+02:00"), unix_seconds("2024-03-05 12:00")
+    (1709640000.0, 1709640000.0)
+    """
+    if not isinstance(time, str):
+        return time
+    if time.isdecimal() and len(time) > len("20240305"):
+        return float(time)
+    try:
+        moment = datetime.fromisoformat(time)
+    except ValueError:
+        raise InputError(f"the time {time[:40]!r} is neither ISO 8601 nor Unix seconds") from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def checked_time(time: float | str, now: float) -> float:
+    seconds = unix_seconds(time)
+    if seconds > now + MAX_SECONDS_AHEAD:
+        raise InputError(f"the time {time} is in the future (Unix times are in seconds)")
+    if not seconds >= 0:
+        raise InputError(f"the time {time} is before 1970")
+    return seconds
+
+
+def check_name(field: str, name: Text, max_length: int) -> None:
+    text = str(name)
+    if len(text) > max_length:
+        raise InputError(f"`{field}` is longer than {max_length:,} characters")
+    if not text.strip("\0").strip():
+        raise InputError(f"`{field}` is empty")
+
+
+@contextmanager
+def named_by_position(position: int) -> Iterator[None]:
+    """Errors inside say which element of a request is at fault, as msgspec's do."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error} - at `$[{position}]`") from None
+
+
+def check_reports(reports: Iterable[Listen | Total], now: float, max_length: int) -> None:
+    """Refuse what the types alone allow but the ledger cannot count. Times become seconds."""
+    good_names: set[Text] = set()
+    for position, report in enumerate(reports):
+        try:
+            if report.user not in good_names:
+                check_name("user", report.user, max_length)
+                good_names.add(report.user)
+            if report.artist not in good_names:
+                check_name("artist", report.artist, max_length)
+                good_names.add(report.artist)
+            optional: tuple[Text | None, ...] = (report.artist_id, report.id)
+            if isinstance(report, Listen):
+                optional = (*optional, report.track, report.track_id)
+                if report.listened_at is not None:
+                    report.listened_at = checked_time(report.listened_at, now)
+            elif report.as_of is not None:
+                report.as_of = checked_time(report.as_of, now)
+            for text in optional:
+                if text and len(str(text)) > max_length:
+                    raise InputError(f"a track or an id is longer than {max_length:,} characters")
+        except InputError:
+            with named_by_position(position):  # too slow to enter for every report
+                raise
