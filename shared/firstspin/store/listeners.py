@@ -1,0 +1,154 @@
+"""Reads all that a list is made from, in one round trip."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from firstspin.arrays import Numbers, Ragged, numbers
+from firstspin.models.evidence import Community, Evidence
+from firstspin.store import Database, key
+from firstspin.store.artists import ArtistNames
+from firstspin.store.neighborhoods import Neighborhood, packed, unpacked
+
+AvatarStatus = Literal["none", "pending", "ready", "generic"]
+Mode = Literal["normal", "no-pictures", "chart"]
+
+PEERS = 250
+MOST_ARTISTS_FOR_PEERS = 25
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    """What holds for everyone at the moment of a read."""
+
+    community: Community
+    index_changes: int
+    catalog_version: int
+    model_version: int | None
+    mode: Mode
+
+
+@dataclass(frozen=True, slots=True)
+class Listener:
+    situation: Situation
+    evidence: Evidence = field(default_factory=Evidence)
+    name: str | None = None  # None for a user who is not known
+    number: int | None = None
+    city: str | None = None
+    avatar_status: AvatarStatus = "none"
+    neighborhood: Neighborhood | None = None
+
+
+class Listeners:
+    """Keeps a copy of every artist's fans, which each read brings exactly up to date."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._settings = database.settings
+        self._fans = numbers()
+        self._cursor = b""
+        self._catalog_version = 0
+        self.artist_names = ArtistNames(database)
+
+    async def read(self, user: str | int) -> Listener:
+        return await self._read("name" if isinstance(user, str) else "number", user)
+
+    async def stranger(self, neighbors: Numbers) -> Listener:
+        """Someone of whom only their picture-neighbors are known."""
+        return await self._read("neighbors", packed(neighbors))
+
+    async def peers(self, listener: Listener) -> Ragged:
+        """The likes of recent fans of the listener's strongest artists."""
+        fans, own = listener.situation.community.fans, listener.evidence
+        strongest = np.concatenate([own.picked, own.played[np.argsort(-own.plays, kind="stable")]])
+        strongest = strongest[fans[strongest] > 0][:MOST_ARTISTS_FOR_PEERS]
+        # The rarest go first, and leave the places that they cannot fill to the others.
+        asked = strongest[np.argsort(fans[strongest], kind="stable")].tolist()
+        likes = _ragged(
+            await self._database.call("read_peers", listener.number or 0, PEERS, *asked)
+        )
+        # Artists added since the listener was read are beyond `fans`.
+        if likes.values.max(initial=0) < len(fans):
+            return likes
+        rows = np.split(likes.values, np.cumsum(likes.lengths)[:-1])
+        return Ragged.of(row[row < len(fans)] for row in rows)
+
+    async def set_mode(self, mode: Mode) -> None:
+        await self._database.command("HSET", key("meta"), "mode", mode)
+
+    async def _read(self, by: str, user: str | int | bytes) -> Listener:
+        settings, cursor, fans = self._settings, self._cursor, self._fans
+        state, neighbor_likes, *own = await self._database.call(
+            "read_listener", cursor, by, user, settings.descriptor, settings.generic_avatar_users
+        )
+        situation = self._situation(fans, *state)
+        if not own:
+            return Listener(situation, Evidence(neighbor_likes=_ragged(neighbor_likes)))
+
+        number, profile, plays, likes, opinions, codes, neighborhood = own
+        name, city, uploaded, described, descriptor = profile
+        status: AvatarStatus = "ready" if codes else "generic"
+        if int(uploaded or 0) > int(described or 0):
+            status = "pending"
+        elif descriptor != settings.descriptor.encode():
+            status = "none"
+        played, counts = pairs(plays)
+        judged, verdicts = pairs(opinions)
+        evidence = Evidence(
+            played=played,
+            plays=counts,
+            liked=unpacked(likes),
+            picked=judged[verdicts > 0],
+            disliked=judged[verdicts < 0],
+            picture=np.frombuffer(codes, np.uint8) if codes else None,
+            neighbor_likes=_ragged(neighbor_likes),
+        )
+        return Listener(
+            situation,
+            evidence,
+            name.decode(),
+            int(number),
+            city and city.decode(),
+            status,
+            Neighborhood.from_bytes(neighborhood) if neighborhood else None,
+        )
+
+    def _situation(
+        self, fans: Numbers, cursor: bytes, whole: int, news: bytes, *meta: Any
+    ) -> Situation:
+        """`fans` is the copy that the read began with. Reads overlap, so it is never changed."""
+        artists, listeners, index_changes, catalog, model = (int(value or 0) for value in meta[:5])
+        if whole or news or artists != len(fans):
+            known = np.frombuffer(news, ">i4") if whole else fans
+            fans = np.zeros(artists, np.int32)
+            fans[: len(known)] = known[:artists]
+            if not whole:
+                changes = unpacked(news)
+                fans[changes[::2]] = changes[1::2]
+        if whole or catalog != self._catalog_version:
+            self.artist_names.forget()
+        self._fans, self._cursor, self._catalog_version = fans, cursor, catalog
+        mode = meta[5].decode() if meta[5] else "normal"
+        return Situation(Community(fans, listeners), index_changes, catalog, model or None, mode)
+
+
+_NOTHING = numbers()
+
+
+def pairs(text: bytes) -> tuple[Numbers, Numbers]:
+    if not text:
+        return _NOTHING, _NOTHING
+    values = np.minimum(np.fromstring(text, np.int64, sep=" "), 2**31 - 1).astype(np.int32)
+    return values[::2].copy(), values[1::2].copy()
+
+
+def _ragged(data: bytes) -> Ragged:
+    if not data:
+        return Ragged(_NOTHING, _NOTHING)
+    values = unpacked(data)
+    is_like = values >= 0
+    ends = np.flatnonzero(~is_like).astype(np.int32)
+    lengths = ends.copy()
+    lengths[1:] -= ends[:-1] + 1
+    return Ragged(values[is_like], lengths)

@@ -1,0 +1,1 @@
+return { call_sliced('HMGET', ARTIST_NAMES, ARGV), call_sliced('HMGET', ARTIST_IDS, ARGV) }

@@ -1,0 +1,1 @@
+note_erasure(ARGV[1])

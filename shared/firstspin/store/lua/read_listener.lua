@@ -1,0 +1,34 @@
+-- All that a list is made from, as of one moment. The user is given by name, by number, or not at
+-- all; in the last case the packed users stand in for their neighborhood.
+-- include accounts
+-- include journals
+-- include pictures
+-- include reading
+local fans_cursor, by, user, descriptor, generic_users = unpack(ARGV)
+
+local state = call('HMGET', META,
+  'artists', 'listeners', 'index_changes', 'catalog', 'model', 'mode', FANS_JOURNAL)
+local fans, cursor = follow(FANS_JOURNAL, fans_cursor, 50)
+local whole = not fans or cursor ~= (state[7] or '0-0')
+if whole then fans, cursor = call('GET', FANS) or '', state[7] or '0-0' end
+local community = { cursor, whole, fans, unpack(state, 1, 6) }
+
+if by == 'neighbors' then return { community, likes_of(pieces(user, 4)) } end
+local number = by == 'number' and user or number_of(user)
+local profile = number
+  and call('HMGET', PROFILE .. number, 'name', 'city', 'uploaded', 'described', 'descriptor')
+if not (profile and profile[1]) then return { community, '' } end
+
+local codes = profile[5] and usable_codes(number, descriptor, generic_users)
+local neighborhood = codes and call('GET', NEIGHBORHOOD .. number) or ''
+return {
+  community,
+  likes_of(pieces(neighborhood, 4, NEIGHBORHOOD_HEADER_BYTES + 1)),
+  number,
+  profile,
+  table.concat(call('HGETALL', PLAYS .. number), ' '),
+  call('HGET', LIKES, packed(number)) or '',
+  table.concat(call('HGETALL', OPINIONS .. number), ' '),
+  codes or '',
+  neighborhood,
+}

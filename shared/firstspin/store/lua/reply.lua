@@ -1,0 +1,1 @@
+reply(ARGV[1], ARGV[2])

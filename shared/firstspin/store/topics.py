@@ -1,0 +1,58 @@
+"""The stream behind each topic. In cluster mode it is an outbox, which is relayed to Kafka."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple, Self
+
+from firstspin.store import Database, key
+
+
+class Cursor(NamedTuple):
+    entry_id: str
+    count: int  # type: ignore[assignment]  # of entries up to it, which gives the lag
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        entry_id, count = text.split()
+        return cls(entry_id, int(count))
+
+    def __str__(self) -> str:
+        return f"{self.entry_id} {self.count}"
+
+
+class TopicStreams:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def append(self, topic: str, records: Sequence[tuple[bytes, bytes]]) -> None:
+        """All of the records, or none."""
+        await self._database.call("append", topic, *chain.from_iterable(records))
+
+    async def read(
+        self, topic: str, after: Cursor, count: int, wait_seconds: float
+    ) -> list[tuple[str, bytes, bytes]]:
+        """(entry id, key, value) of the next entries, as soon as there is one."""
+        # In lower case, the reply skips redis-py's slow conversion to dictionaries.
+        reply = await self._database.redis.execute_command(  # type: ignore[no-untyped-call]
+            b"xread",
+            *("COUNT", count, "BLOCK", round(wait_seconds * 1000)),
+            *("STREAMS", key("topic", topic), after.entry_id),
+        )
+        entries = reply[0][1] if reply else ()
+        return [(entry_id.decode(), fields[1], fields[3]) for entry_id, fields in entries]
+
+    async def start(self, topic: str) -> Cursor:
+        _, added, length = await self._database.call("trim", topic, -1)
+        return Cursor("0-0", added - length)
+
+    async def end(self, topic: str) -> Cursor:
+        return await self.trim(topic, grace_seconds=-1)
+
+    async def trim(self, topic: str, grace_seconds: int) -> Cursor:
+        """Drop what is older than the grace and behind every reader. Returns the end."""
+        last_id, added, _ = await self._database.call("trim", topic, grace_seconds)
+        return Cursor(last_id.decode(), added)
+
+    async def size_in_bytes(self, topics: Sequence[str]) -> int:
+        size: int = await self._database.call("topic_bytes", *topics)
+        return size

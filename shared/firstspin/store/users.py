@@ -1,0 +1,57 @@
+"""Users' own details, and erasing them."""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from typing import Literal
+
+import msgspec
+
+from firstspin.arrays import Numbers
+from firstspin.catalog import ArtistRef
+from firstspin.store import Database
+from firstspin.store.artists import ArtistColumns
+from firstspin.store.neighborhoods import packed
+
+
+class Opinion(StrEnum):
+    PICK = "1"
+    DISLIKE = "-1"
+
+
+Change = Literal["add", "remove", "replace"]
+
+
+class Member(msgspec.Struct):
+    user: str
+    group: str | None
+
+
+class Users:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def update(self, changes: Sequence[tuple[str, Mapping[str, str]]]) -> None:
+        """Set users' `group` and `city`; '' removes one. An unknown user is created."""
+        await self._database.call("update_users", msgspec.msgpack.encode(changes))
+
+    async def set_opinions(
+        self, user: str, opinion: Opinion, artists: Sequence[ArtistRef], how: Change
+    ) -> None:
+        """An artist is picked or disliked, never both: the later word stands."""
+        columns = ArtistColumns.of(artists).columns
+        await self._database.call(
+            "set_opinions", user, opinion, how, msgspec.msgpack.encode(columns)
+        )
+
+    async def erase(self, user: str, now: float) -> None:
+        generic_users = self._database.settings.generic_avatar_users
+        await self._database.call("erase_user", user, now, generic_users)
+
+    async def members(self, numbers: Numbers) -> list[Member]:
+        """Those of the users who still exist, in order."""
+        names, groups = await self._database.call("describe_users", packed(numbers))
+        return [
+            Member(name.decode(), group and group.decode())
+            for name, group in zip(names, groups, strict=True)
+            if name is not None
+        ]
