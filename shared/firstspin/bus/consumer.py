@@ -1,0 +1,116 @@
+"""Takes records to a handler on either bus, so that none is dropped and none blocks for ever."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Generic
+
+from firstspin.bus import Batch, Bus, Record, Subscription, publish
+from firstspin.errors import InputError
+from firstspin.events import DEAD_LETTERS, DeadLetter, E
+from firstspin.retry import PASSING_FAULTS, until_it_works
+from firstspin.store.positions import Position, PositionMovedError, Positions
+from firstspin.telemetry import Metrics
+
+KEPT_OF_A_DEAD_RECORD = 16_384  # bytes
+
+log = logging.getLogger(__name__)
+
+
+class Consumer(Generic[E]):
+    """One service's end of one subscription. The bus calls `deliver` and `report`."""
+
+    def __init__(
+        self, subscription: Subscription[E], bus: Bus, positions: Positions, metrics: Metrics
+    ) -> None:
+        self.subscription = subscription
+        self.service = metrics.service
+        self.topic = subscription.topic
+        # A bus replaces this to read a topic in another format. None skips a record.
+        self.decode: Callable[[bytes], E | None] = self.topic.decode
+        self.lag = 0
+        self._progress_at = -math.inf
+        self._bus = bus
+        self._positions = positions
+
+        labels = {
+            "topic": self.topic.name,
+            "mode": "broadcast" if subscription.broadcast else "shared",
+        }
+        self._records = metrics.counter("records", "Records processed.", **labels)
+        self._dead = metrics.counter("dead_letters", "Records sent to dead-letters.", **labels)
+        self._retries = metrics.counter("retries", "Batches retried after a fault.", **labels)
+        self._seconds = metrics.seconds("batch", "Time to handle a batch.", **labels)
+        metrics.gauge("lag_records", "Records waiting.", **labels).set_function(lambda: self.lag)
+        metrics.gauge(
+            "seconds_without_progress", "Since the last batch or empty poll.", **labels
+        ).set_function(lambda: self.seconds_without_progress)
+
+    @property
+    def seconds_without_progress(self) -> float:
+        return time.monotonic() - self._progress_at
+
+    def report(self, lag: int) -> None:
+        """The bus is attached and has polled, and this many records still wait."""
+        self.lag = lag
+        self._progress_at = time.monotonic()
+
+    async def deliver(self, records: Sequence[Record], position: Position | None) -> None:
+        """Return once every record is applied or dead-lettered, and the position is stored.
+
+        Raises PositionMovedError when Redis holds another position than the batch began at.
+        The bus must then read on from the stored one.
+        """
+        with self._seconds.time():
+            batch = await self._decode(records, position)
+            await until_it_works(lambda: self._handle(batch), on_fault=self._retries.inc)
+            if position:
+                await until_it_works(lambda: self._positions.advance(position))
+        self._records.inc(len(records))
+        self._progress_at = time.monotonic()
+
+    async def bury(self, record: Record, reason: str) -> None:
+        """Send a record to dead-letters."""
+        log.warning("dead letter", extra={"topic": self.topic.name, "place": record.place})
+        self._dead.inc()
+        if self.topic is DEAD_LETTERS or self.subscription.broadcast:
+            return  # it would come back, or every replica would report it
+        text = record.value[:KEPT_OF_A_DEAD_RECORD].decode(errors="backslashreplace")
+        letter = DeadLetter(
+            self.topic.name, self.service, record.place, time.time(), reason[:1000], text
+        )
+        await until_it_works(lambda: publish(self._bus, DEAD_LETTERS, [(record.place, letter)]))
+
+    async def _decode(self, records: Sequence[Record], position: Position | None) -> Batch[E]:
+        batch = Batch[E]([], [], position)
+        for record in records:
+            try:
+                event = self.decode(record.value)
+            except (ValueError, RecursionError) as error:
+                await self.bury(record, str(error))
+            else:
+                if event is not None:
+                    batch.events.append(event)
+                    batch.records.append(record)
+        return batch
+
+    async def _handle(self, batch: Batch[E]) -> None:
+        """Halve a failing batch until the event at fault stands alone."""
+        if not batch.events:
+            return
+        try:
+            await self.subscription.handle(batch)
+        except (PositionMovedError, *PASSING_FAULTS):
+            raise
+        except Exception as error:
+            if half := len(batch.events) // 2:
+                for part in (slice(half), slice(half, None)):
+                    halved = Batch(batch.events[part], batch.records[part])
+                    await until_it_works(partial(self._handle, halved), self._retries.inc)
+            elif isinstance(error, InputError):
+                await self.bury(batch.records[0], str(error))
+            else:
+                log.exception("a handler failed", extra={"service": self.service})
+                await self.bury(batch.records[0], f"{type(error).__name__}: {error}")

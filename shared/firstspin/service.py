@@ -1,0 +1,38 @@
+"""What a service is given, and what it gives back to be run."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.applications import Starlette
+
+from firstspin.bus import Bus, Subscription
+from firstspin.settings import Settings
+from firstspin.store import Database
+from firstspin.store.mailbox import Mailbox
+from firstspin.telemetry import Metrics
+
+SERVICES = ("gateway", "descriptor", "neighbor", "recommender", "listening", "trainer", "monitor")
+
+Clock = Callable[[], float]  # Unix seconds
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    database: Database
+    bus: Bus
+    mailbox: Mailbox
+    clock: Clock
+    metrics: Metrics
+
+
+@dataclass(frozen=True)
+class Service:
+    """What each service's `build(context)` returns, once it is fit to handle events."""
+
+    subscriptions: Sequence[Subscription[Any]] = ()
+    tasks: Sequence[Callable[[], Awaitable[object]]] = ()  # each runs until cancelled
+    is_ready: Callable[[], bool] = lambda: True
+    model_version: Callable[[], int | None] = lambda: None
+    app: Starlette | None = None  # routes of its own, beside health and metrics
