@@ -1,0 +1,220 @@
+"""One listener's list: gather the evidence, score, filter, reserve places, explain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from firstspin.arrays import Numbers, Ragged, Scores, numbers
+from firstspin.catalog import Catalog, Mask
+from firstspin.events import Item, Recommendations, RecommendationsServed, Source
+from firstspin.models.evidence import Evidence
+from firstspin.models.hybrid import Hybrid
+from firstspin.models.long_tail import TAIL, reserve, thirds
+from firstspin.models.picture_neighbors import votes
+from firstspin.models.ranking import top
+from firstspin.preferences import mark
+from firstspin.service import Context
+from firstspin.serving import reasons
+from firstspin.serving.live_model import LiveModel
+from firstspin.serving.neighborhoods import NeighborFinder, needs_refresh
+from firstspin.store.catalog import CatalogStore
+from firstspin.store.listeners import Listener, Listeners
+
+ModelName = Literal["hybrid", "picture-neighbors", "popular"]
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    n: int = 20
+    offset: int = 0
+    model: ModelName | None = None  # None is the operator's choice
+    exclude: Sequence[int] = ()
+    tags: Sequence[str] = ()
+    city: str | None = None
+    local_share: float = 1.0
+    discovery: float | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether this is the list that the monitor should judge."""
+        return not (self.offset or self.model or self.exclude or self.tags or self.city)
+
+
+@dataclass(frozen=True, slots=True)
+class Scoring:
+    """How well every artist suits a listener, and what that rests on."""
+
+    listener: Listener
+    evidence: Evidence
+    model: ModelName
+    hybrid: Hybrid
+    model_version: int | None
+    source: Source
+    control: bool
+    scores: Scores
+    catalog: Catalog
+    welcome: Mask  # servable, and not disliked
+
+    @property
+    def fans(self) -> Numbers:
+        return self.listener.situation.community.fans
+
+    @property
+    def favourites(self) -> Numbers:
+        own = np.union1d(self.evidence.liked, self.evidence.picked)
+        return own[self.welcome[own]]
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    scoring: Scoring
+    artists: Numbers
+    allowed: Mask
+    local: Mask | None = None
+    city: str | None = None
+
+    def chart(self) -> Numbers:
+        """What the chart would have given instead."""
+        fans = self.scoring.fans
+        chart = top(fans.astype(np.float32), fans, len(self.artists), self.allowed)
+        return chart[fans[chart] > 0]
+
+    def served(self, user: str, at: float) -> RecommendationsServed:
+        scoring, artists, chart = self.scoring, self.artists.tolist(), self.chart().tolist()
+        own = scoring.listener.evidence
+        return RecommendationsServed(
+            user=user,
+            number=scoring.listener.number,
+            at=at,
+            source=scoring.source,
+            control=scoring.control,
+            likes=len(own.liked),
+            artists=artists,
+            chart=chart,
+            played=sorted({*artists, *chart}.intersection(own.played.tolist())),
+        )
+
+
+class Serving:
+    def __init__(self, context: Context) -> None:
+        self.listeners = Listeners(context.database)
+        self.catalogs = CatalogStore(context.database)
+        self.neighbors = NeighborFinder(context.mailbox)
+        self.model = LiveModel(context)
+        self._settings = context.settings
+        self._clock = context.clock
+
+    async def listener(self, user: str | int) -> Listener:
+        """A user, by name or number, with a neighborhood that is fresh if it can be."""
+        listener = await self.listeners.read(user)
+        if needs_refresh(listener, self._clock()) and await self.neighbors.refresh(listener):
+            return await self.listeners.read(user)
+        return listener
+
+    async def recommend(self, user: str | None, listener: Listener, options: Options) -> Listing:
+        return self.choose(await self.score(user, listener, options.model), options)
+
+    async def score(
+        self, user: str | None, listener: Listener, model: ModelName | None = None
+    ) -> Scoring:
+        situation, evidence = listener.situation, listener.evidence
+        community, settings = situation.community, self._settings
+        hybrid, version = self.model.hybrid, self.model.version
+        control = model is None and self._is_control(user)
+        model = "popular" if control or situation.mode == "chart" else model or settings.model
+        if situation.mode == "no-pictures":
+            evidence = replace(evidence, picture=None, neighbor_likes=Ragged.of())
+
+        source: Source = "picture" if len(evidence.neighbor_likes) else "popular"
+        if model == "hybrid":
+            if len(evidence.played) or len(evidence.picked):
+                source = "hybrid"
+                if hybrid.wants_peers(evidence):
+                    evidence = replace(evidence, peer_likes=await self.listeners.peers(listener))
+            scores = hybrid.scores(evidence, community)
+        elif model == "picture-neighbors" and source == "picture":
+            scores = votes(evidence.neighbor_likes, len(community.fans))
+        else:
+            source, scores = "popular", community.fans.astype(np.float32)
+
+        catalog = await self.catalogs.at(situation.catalog_version)
+        welcome = catalog.servable(len(scores), settings.playable_only)
+        welcome[evidence.disliked] = False
+        return Scoring(
+            listener, evidence, model, hybrid, version, source, control, scores, catalog, welcome
+        )
+
+    async def similar(self, artist: int, n: int) -> Listing:
+        """What someone who had picked only this artist would get, less what is merely popular."""
+        stranger = await self.listeners.stranger(numbers())
+        fan = replace(stranger, evidence=Evidence(picked=numbers([artist])))
+        scoring = await self.score(None, fan, "hybrid")
+        listing = self.choose(scoring, Options(n, discovery=0))
+        behind = scoring.hybrid.reasons(scoring.evidence, listing.artists)
+        return replace(
+            listing, artists=listing.artists[[len(own) > 0 for own in behind] or slice(0)]
+        )
+
+    def choose(self, scoring: Scoring, options: Options) -> Listing:
+        scores, fans, catalog = scoring.scores, scoring.fans, scoring.catalog
+        allowed = scoring.welcome.copy()
+        allowed[scoring.evidence.liked] = allowed[scoring.evidence.picked] = False
+        if options.exclude:
+            allowed[[artist for artist in options.exclude if artist < len(fans)]] = False
+        if options.tags:
+            allowed &= catalog.tagged(len(fans), options.tags)
+        local = catalog.local(len(fans), options.city, self._clock()) if options.city else None
+        if local is not None and options.local_share == 1:
+            allowed &= local
+
+        wanted = options.offset + options.n
+        ranked = top(scores, fans, wanted, allowed)
+        if not (options.tags or options.city):  # asking for a kind is reason enough to list it
+            ranked = ranked[(scores[ranked] > 0) | (fans[ranked] > 0)]
+        discovery = self._settings.discovery if options.discovery is None else options.discovery
+        if discovery and not scoring.control:
+            tail = allowed & (thirds(fans) == TAIL) & ((scores > 0) | (fans > 0))
+            ranked = reserve(ranked, top(scores, fans, wanted, tail), discovery, wanted)
+        if local is not None and options.local_share < 1:
+            locals_ = top(scores, fans, wanted, allowed & local)
+            ranked = reserve(ranked, locals_, options.local_share, wanted)
+        return Listing(scoring, ranked[options.offset :], allowed, local, options.city)
+
+    async def explain(self, user: str | None, listing: Listing) -> Recommendations:
+        scoring, artists = listing.scoring, listing.artists
+        evidence, listed = scoring.evidence, artists.tolist()
+        behind: list[list[int]] = [[]] * len(listed)
+        verbs: dict[int, str] = {}
+        if scoring.source == "hybrid":
+            behind = [own.tolist() for own in scoring.hybrid.reasons(evidence, artists)]
+            verbs = dict.fromkeys(evidence.picked.tolist(), "picked")
+            verbs |= dict.fromkeys(evidence.liked.tolist(), "like")
+        neighbors = 0 if scoring.source == "popular" else len(evidence.neighbor_likes)
+        voters = numbers([0] * len(listed))
+        if neighbors and not all(behind):
+            voters = numbers(votes(evidence.neighbor_likes, len(scoring.fans))[artists])
+        names = await self.listeners.artist_names.of([*listed, *(a for own in behind for a in own)])
+
+        items = []
+        for artist, score, fans, own, voted in zip(
+            listed,
+            scoring.scores[artists].astype(float).round(6).tolist(),
+            scoring.fans[artists].tolist(),
+            behind,
+            voters.tolist(),
+            strict=True,
+        ):
+            if own:
+                reason = reasons.by_artists(own, verbs, names)
+            else:
+                reason = reasons.by_picture(voted, neighbors) if voted else reasons.by_chart(fans)
+            if listing.local is not None and listing.local[artist]:
+                reason = f"Local to {listing.city}. {reason}"
+            items.append(Item(names[artist].name, score, reason, names[artist].operator_id))
+        return Recommendations(user, scoring.source, scoring.model, items, scoring.model_version)
+
+    def _is_control(self, user: str | None) -> bool:
+        share = self._settings.control_share
+        return bool(share) and user is not None and mark(f"control {user}") < share * 2**63

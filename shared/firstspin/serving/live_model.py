@@ -1,0 +1,77 @@
+"""The hybrid ranker that this process serves."""
+
+import asyncio
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from firstspin.arrays import Ragged, numbers
+from firstspin.models.evidence import Community, Evidence
+from firstspin.models.hybrid import Hybrid
+from firstspin.models.picture_taste import PictureTaste
+from firstspin.models.ranking import top
+from firstspin.retry import PASSING_FAULTS, every, until_it_works
+from firstspin.service import Context
+from firstspin.store.snapshots import Snapshot, Snapshots
+
+CHECK_SECONDS = 0.25
+
+log = logging.getLogger(__name__)
+
+
+class LiveModel:
+    """Swaps in a new snapshot only once it is loaded whole. Until then the old one serves."""
+
+    def __init__(self, context: Context) -> None:
+        self.hybrid = Hybrid()
+        self.version: int | None = None
+        self._tried: Snapshot | None = None
+        self._snapshots = Snapshots(context.database)
+        self._descriptor = context.settings.descriptor
+        context.metrics.gauge(
+            "model_version", "The snapshot being served; 0 is none."
+        ).set_function(lambda: self.version or 0)
+
+    async def warm_up(self) -> None:
+        """Compile the kernels now, and not while a listener waits."""
+        await asyncio.to_thread(_rehearse, self.hybrid)
+        await until_it_works(self.refresh)
+
+    async def follow(self) -> None:
+        await every(CHECK_SECONDS, self.refresh)
+
+    async def refresh(self) -> None:
+        snapshot = await self._snapshots.serving()
+        if snapshot == self._tried:
+            return
+        try:
+            self.hybrid = await self._load(snapshot) if snapshot else Hybrid()
+            self.version = snapshot.version if snapshot else None
+            log.info("serving a new model", extra={"version": self.version})
+        except PASSING_FAULTS:
+            raise
+        except Exception:
+            log.exception("a model cannot be loaded; the last good one stays")
+        self._tried = snapshot
+
+    async def _load(self, snapshot: Snapshot) -> Hybrid:
+        arrays = await self._snapshots.load(snapshot.version)
+        hybrid = await asyncio.to_thread(Hybrid.from_arrays, arrays)
+        if snapshot.descriptor != self._descriptor:
+            hybrid = replace(hybrid, pictures=PictureTaste())
+        await asyncio.to_thread(_rehearse, hybrid, snapshot.artists)
+        return hybrid
+
+
+def _rehearse(hybrid: Hybrid, artists: int = 1) -> None:
+    """Make a list, which compiles what it needs and shows that the model works."""
+    first, fans = numbers([0]), np.ones(max(artists, 1), np.int32)
+    likes = Ragged.of([first])
+    evidence = Evidence(
+        played=first, plays=first + 9, liked=first, neighbor_likes=likes, peer_likes=likes
+    )
+    scores = hybrid.scores(evidence, Community(fans, 1))
+    if not np.isfinite(scores).all():
+        raise ValueError("the model gives scores that are not numbers")
+    hybrid.reasons(evidence, top(scores, fans, 1, fans > 0))

@@ -1,0 +1,120 @@
+"""The next tracks to play: liked, recommended and local artists in turn."""
+
+import random
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+from typing import Literal
+
+import msgspec
+
+from firstspin.arrays import numbers
+from firstspin.serving.lists import Options, Scoring, Serving
+from firstspin.serving.reasons import FAVOURITE
+from firstspin.store.artists import Track
+from firstspin.store.catalog import TrackLists
+
+Kind = Literal["liked", "recommended", "local"]
+Slot = tuple[Kind, int, Track | None]
+
+ROTATION: tuple[Kind, ...] = ("liked", "recommended", "local", "liked", "recommended")
+TRACKS_AN_ARTIST = 20
+ARTISTS_A_KIND = 100
+
+
+class QueuedTrack(msgspec.Struct):
+    """`track` is null when none of the artist's tracks is known: the radio then picks one."""
+
+    artist: str
+    artist_id: str | None
+    track: str | None
+    track_id: str | None
+    kind: Kind
+    reason: str
+
+
+async def next_tracks(
+    serving: Serving, scoring: Scoring, n: int, city: str | None
+) -> list[QueuedTrack]:
+    recommended = serving.choose(scoring, Options(n=ARTISTS_A_KIND))
+    listings = {"recommended": recommended}
+    if city:
+        listings["local"] = serving.choose(scoring, Options(n=ARTISTS_A_KIND, city=city))
+    pools: dict[Kind, list[int]] = {kind: [] for kind in ROTATION}
+    pools["liked"] = _favourites(scoring)
+    for kind in pools.keys() & listings.keys():
+        pools[kind] = listings[kind].artists.tolist()
+    candidates = list({artist for pool in pools.values() for artist in pool})
+    tracks = await serving.catalogs.tracks(scoring.listener.number, candidates, TRACKS_AN_ARTIST)
+    slots = fill_queue(pools, tracks, n)
+
+    reasons = {}
+    for kind, listing in listings.items():
+        chosen = [artist for slot_kind, artist, _ in slots if slot_kind == kind]
+        explained = await serving.explain(None, replace(listing, artists=numbers(chosen)))
+        reasons |= {(kind, a): item.reason for a, item in zip(chosen, explained.items, strict=True)}
+    names = await serving.listeners.artist_names.of([artist for _, artist, _ in slots])
+    return [
+        QueuedTrack(
+            *names[artist],
+            track=track.title or None if track else None,
+            track_id=track.operator_id or None if track else None,
+            kind=kind,
+            reason=reasons.get((kind, artist), FAVOURITE),
+        )
+        for kind, artist, track in slots
+    ]
+
+
+def _favourites(scoring: Scoring) -> list[int]:
+    """Liked and picked artists, in an order that changes with every listen."""
+    favourites: list[int] = scoring.favourites.tolist()
+    random.Random(int(scoring.evidence.plays.sum())).shuffle(favourites)
+    return favourites[:ARTISTS_A_KIND]
+
+
+def fill_queue(pools: dict[Kind, list[int]], tracks: TrackLists, n: int) -> list[Slot]:
+    """No recent track, no track twice, and never the same artist twice running."""
+    recent = set(tracks.recent)
+    just_heard = {artist for artist, _ in tracks.recent[: len(ROTATION)]}
+    unheard: dict[int, Iterator[Track | None]] = {
+        artist: iter(
+            {t.identity: t for t in known if (artist, t.digest) not in recent}.values()
+            if known
+            else [None]
+        )
+        for artist, known in tracks.of_artist.items()
+    }
+    slots: list[Slot] = []
+    previous = tracks.recent[0][0] if tracks.recent else None
+
+    def take(kind: Kind, waiting: deque[int]) -> bool:
+        nonlocal previous
+        for _ in range(len(waiting)):
+            artist = waiting.popleft()
+            if artist == previous:
+                waiting.append(artist)
+                continue
+            for track in unheard[artist]:
+                slots.append((kind, artist, track))
+                waiting.append(artist)
+                previous = artist
+                return True
+        return False
+
+    for with_tracks in (True, False):  # artists with no known track only fill what is left
+        queues = {
+            kind: deque(
+                sorted(
+                    (artist for artist in pool if bool(tracks.of_artist[artist]) == with_tracks),
+                    key=just_heard.__contains__,
+                )
+            )
+            for kind, pool in pools.items()
+        }
+        misses, turns = 0, cycle(ROTATION)
+        while len(slots) < n and misses < len(ROTATION):
+            kind = next(turns)
+            misses = 0 if take(kind, queues[kind]) else misses + 1
+    return slots

@@ -1,0 +1,36 @@
+"""Why an artist is on a list, in words for the listener."""
+
+from collections.abc import Mapping, Sequence
+
+from firstspin.store.artists import Artist
+
+FAVOURITE = "One of your favourites"
+
+
+def by_artists(own: Sequence[int], verbs: Mapping[int, str], names: Mapping[int, Artist]) -> str:
+    """
+    >>> names = {1: Artist("Air", None), 2: Artist("Moby", None)}
+    >>> by_artists([1, 2], {1: "like", 2: "like"}, names)
+    'Because you like Air and Moby'
+    >>> by_artists([1, 2], {1: "like"}, names)
+    'Because you like Air and play Moby'
+    """
+    first, *rest = own
+    verb = verbs.get(first, "play")
+    words = f"Because you {verb} {names[first].name}"
+    for artist in rest:
+        next_verb = verbs.get(artist, "play")
+        words += f" and {'' if next_verb == verb else f'{next_verb} '}{names[artist].name}"
+    return words
+
+
+def by_picture(votes: int, neighbors: int) -> str:
+    return f"Liked by {votes} of {_listeners(neighbors)} with a similar picture"
+
+
+def by_chart(fans: int) -> str:
+    return f"Liked by {_listeners(fans)}" if fans else "Waiting for a first fan"
+
+
+def _listeners(count: int) -> str:
+    return f"{count:,} listener{'' if count == 1 else 's'}"
