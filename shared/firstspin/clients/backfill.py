@@ -1,0 +1,88 @@
+"""Sends recorded history through the gateway."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from firstspin.clients.gateway import Client, segment
+from firstspin.errors import InputError, TooLargeError
+from firstspin.readers import History
+
+ROWS_A_REQUEST = 10_000
+ROWS_AT_ONCE = 1_000
+PICTURES_AT_ONCE = 4
+
+Advance = Callable[[int], object]
+
+
+def send_history(client: Client, history: History, advance: Advance) -> None:
+    """One request at a time: that keeps the file's order, and leaves room for live traffic."""
+    for batch in history.batches():
+        for path, rows in requests_for(batch, history.digest):
+            for part in rows.iter_slices(ROWS_A_REQUEST):
+                send_rows(client, path, part, history.digest, backfill=True)
+                advance(len(part))
+
+
+def requests_for(batch: pl.DataFrame, digest: str) -> Iterator[tuple[str, pl.DataFrame]]:
+    """A reader's batch as (route, rows). A bare row is known by its place in the file."""
+    place = pl.format(f"{digest[:16]}:{{}}", "row")
+    listens = batch.filter(pl.col("plays").is_null()).select(
+        *("user", "artist", "artist_id", "track", "track_id"),
+        listened_at="time",
+        id=pl.col("id").fill_null(pl.when(pl.col("time").is_null()).then(place)),
+    )
+    totals = batch.filter(pl.col("plays").is_not_null()).select(
+        "user", "artist", "artist_id", "plays", as_of="time", id=pl.format("r{}", "row")
+    )
+    for path, rows in (("/v1/listens", listens), ("/v1/playcounts", totals)):
+        if len(rows):
+            yield path, rows.select(column for column in rows if column.count())
+
+
+def send_rows(client: Client, path: str, rows: pl.DataFrame, digest: str, backfill: bool) -> None:
+    try:
+        client.apply(
+            "POST",
+            path,
+            content=rows.write_json(),
+            params={"backfill": backfill},
+            headers={"Idempotency-Key": digest, "Content-Type": "application/json"},
+        )
+    except TooLargeError:
+        if len(rows) == 1:
+            raise
+        for half in rows.iter_slices(-(-len(rows) // 2)):
+            send_rows(client, path, half, digest, backfill)
+
+
+def send_avatars(client: Client, files: Mapping[str, Path], advance: Advance) -> dict[Path, str]:
+    """Returns the files that were refused, each with the reason."""
+
+    def send(user: str) -> str | None:
+        try:
+            path = f"/v1/users/{segment(user)}/avatar"
+            client.apply("PUT", path, content=files[user].read_bytes(), params={"backfill": True})
+        except InputError as error:
+            return str(error)
+        return None
+
+    refused = {}
+    pool = ThreadPoolExecutor(PICTURES_AT_ONCE)
+    try:
+        for file, reason in zip(files.values(), pool.map(send, files), strict=True):
+            advance(1)
+            if reason:
+                refused[file] = reason
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return refused
+
+
+def send_in_parts(client: Client, method: str, path: str, rows: Sequence[object]) -> None:
+    """For the routes that apply a JSON array at once, and so should get short ones."""
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        client.call(method, path, content=msgspec.json.encode(rows[start : start + ROWS_AT_ONCE]))
