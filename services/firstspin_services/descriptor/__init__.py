@@ -1,0 +1,70 @@
+"""The descriptor service: pictures in, descriptors out."""
+
+import asyncio
+import math
+
+import numpy as np
+
+from firstspin import pictures
+from firstspin.arrays import Codes, Pixels
+from firstspin.bus import Batch, Record, Subscription
+from firstspin.errors import InputError
+from firstspin.events import AVATAR_UPLOADED, AvatarUploaded
+from firstspin.listens import check_name
+from firstspin.service import Context, Service
+from firstspin.store.avatars import PIXELS_SHAPE, Avatars
+from firstspin_services.descriptor.picture_store import fetch_picture
+
+
+class Describing:
+    def __init__(self, context: Context) -> None:
+        self._settings = context.settings
+        self._clock = context.clock
+        self._mailbox = context.mailbox
+        self._avatars = Avatars(context.database)
+        self._descriptor = pictures.descriptor(context.settings.descriptor)
+
+    async def warm_up(self) -> None:
+        """Compile or download now, and not while a listener waits."""
+        blank = np.frombuffer(bytes(math.prod(PIXELS_SHAPE)), np.uint8).reshape(PIXELS_SHAPE)
+        await asyncio.to_thread(self._descriptor.describe, blank)
+
+    async def describe(self, batch: Batch[AvatarUploaded]) -> None:
+        for event, record in zip(batch.events, batch.records, strict=True):
+            user = str(event.user)
+            version, pixels = await self._picture(event, record)
+            if pixels is not None:
+                codes, thumbnail = await asyncio.to_thread(self._summarise, pixels)
+                await self._avatars.save(user, version, codes, thumbnail, event.backfill)
+            if event.reply_to:
+                await self._mailbox.reply(event.reply_to)
+
+    async def _picture(self, event: AvatarUploaded, record: Record) -> tuple[int, Pixels | None]:
+        settings = self._settings
+        check_name("user", event.user, settings.max_name_length)
+        if event.picture is not None:
+            data = event.picture
+        elif event.key is not None:
+            data = await fetch_picture(event.key, settings)
+        elif event.version is not None:
+            return event.version, await self._avatars.staged(str(event.user), event.version)
+        else:
+            raise InputError("The event has neither `picture` nor `key`.")
+        pixels = await asyncio.to_thread(
+            pictures.decode,
+            data,
+            max_bytes=settings.max_picture_bytes,
+            max_pixels=settings.max_picture_pixels,
+        )
+        # A producer whose clock runs ahead must not shut out the pictures that follow.
+        return round(min(record.at, self._clock()) * 1000), pixels
+
+    def _summarise(self, pixels: Pixels) -> tuple[Codes | None, bytes]:
+        codes = None if pictures.is_flat(pixels) else self._descriptor.describe(pixels)
+        return codes, pictures.thumbnail(pixels) if self._settings.keep_thumbnails else b""
+
+
+async def build(context: Context) -> Service:
+    describing = Describing(context)
+    await describing.warm_up()
+    return Service([Subscription(AVATAR_UPLOADED, describing.describe)])

@@ -1,0 +1,42 @@
+"""From what Redis holds to a snapshot's arrays."""
+
+import numpy as np
+
+from firstspin.arrays import Ragged
+from firstspin.catalog import Catalog
+from firstspin.models.hybrid import Hybrid
+from firstspin.models.interactions import Interactions
+from firstspin.models.picture_taste import PictureTaste
+from firstspin.preferences import fold
+from firstspin.settings import Settings
+from firstspin.store.snapshots import Arrays
+from firstspin.store.training import TrainingData
+
+
+def fit(data: TrainingData, catalog: Catalog, artists: int, settings: Settings) -> Arrays:
+    users = len(data.played)
+    interactions = Interactions.from_numbers(
+        np.repeat(np.arange(users), data.played.lengths),
+        data.played.values,
+        data.plays,
+        shape=(users, artists),
+        tags=_numbered_tags(catalog, artists),
+        like_after=settings.like_after,
+    )
+    pictures = None
+    if data.pictures:
+        codes = np.frombuffer(b"".join(data.pictures.values()), np.uint8)
+        likes = interactions.likes[list(data.pictures)]
+        pictures = PictureTaste.fit(settings.descriptor, codes.reshape(likes.shape[0], -1), likes)
+    arrays = Hybrid.fit(interactions, pictures).to_arrays()
+    if not all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f"):
+        raise ArithmeticError("the fit diverged")
+    return arrays
+
+
+def _numbered_tags(catalog: Catalog, artists: int) -> Ragged:
+    number_of: dict[str, int] = {}
+    return Ragged.of(
+        [number_of.setdefault(fold(tag), len(number_of)) for tag in catalog.tags.get(artist, ())]
+        for artist in range(artists)
+    )
