@@ -1,0 +1,43 @@
+"""The FastAPI application."""
+
+import importlib
+import pkgutil
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from firstspin.errors import InputError
+from firstspin_services.gateway import routes
+from firstspin_services.gateway.guard import Guard
+from firstspin_services.gateway.messages import SCHEMAS
+from firstspin_services.gateway.problems import EXPECTED, answer_with_problem
+from firstspin_services.gateway.state import Gateway
+
+FIRST = ["recommendations", "listening", "avatars"]
+
+
+class Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        security = {"key": {"type": "http", "scheme": "bearer"}}
+        document["components"] = {"schemas": SCHEMAS, "securitySchemes": security}
+        document["security"] = [{"key": []}]
+        return document
+
+
+def create_app(gateway: Gateway) -> FastAPI:
+    if gateway.settings.api_key is None:
+        raise InputError("FIRSTSPIN_API_KEY is not set.")
+    app = Api(
+        title="firstspin",
+        version=version("firstspin"),
+        redoc_url=None,
+        redirect_slashes=False,
+        exception_handlers=dict.fromkeys([*EXPECTED, Exception], answer_with_problem),
+    )
+    app.add_middleware(Guard, context=gateway.context)
+    others = [found.name for found in pkgutil.iter_modules(routes.__path__)]
+    for name in dict.fromkeys([*FIRST, *others]):
+        importlib.import_module(f"{routes.__name__}.{name}").add_routes(app, gateway)
+    return app

@@ -1,0 +1,135 @@
+"""Lists: for a user, for a picture, and as they become ready."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Annotated
+
+import msgspec
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import StreamingResponse
+
+from firstspin import pictures
+from firstspin.arrays import numbers
+from firstspin.events import Item, Recommendations
+from firstspin.models.picture_neighbors import guess_group
+from firstspin.serving import Options
+from firstspin.serving.lists import ModelName
+from firstspin.store.users import Member
+from firstspin_services.gateway.guard import PREVIEW
+from firstspin_services.gateway.messages import (
+    PICTURE_BODY,
+    Count,
+    documented,
+    json_response,
+    read_picture,
+    read_query,
+)
+from firstspin_services.gateway.state import Gateway
+
+KEEP_ALIVE_SECONDS = 15
+NEIGHBORS_SHOWN = 24
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Names = Annotated[list[str], msgspec.Meta(max_length=1000)]
+
+
+class ListQuery(msgspec.Struct):
+    n: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 20
+    offset: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 0
+    model: ModelName | None = None
+    exclude: Names = []
+    exclude_id: Names = []
+    tag: Names = []
+    city: str | None = None
+    local_share: Share = 1.0
+    discovery: Share | None = None
+
+
+class Explained(Recommendations, kw_only=True):
+    """A picture's list, with what it rests on."""
+
+    chart: list[Item]
+    palette: list[tuple[str, float]]  # colour, share
+    neighbors: list[Member]  # the nearest few
+    guessed_group: str | None
+
+
+def add_routes(app: FastAPI, gateway: Gateway) -> None:
+    serving = gateway.serving
+
+    @app.get(
+        "/v1/users/{user:name}/recommendations",
+        **documented(query=ListQuery, ok=Recommendations),
+    )
+    async def recommendations(user: str, request: Request) -> Response:
+        """The best artists that the user does not like yet. An unknown user gets the chart."""
+        query = read_query(request, ListQuery)
+        options = Options(
+            n=query.n,
+            offset=query.offset,
+            model=query.model,
+            exclude=await serving.listeners.artist_names.find(query.exclude, query.exclude_id),
+            tags=query.tag,
+            city=query.city,
+            local_share=query.local_share,
+            discovery=query.discovery,
+        )
+        return json_response(await gateway.recommend(user, options))
+
+    @app.post(PREVIEW, **documented(PICTURE_BODY, ok=Recommendations))
+    async def preview(
+        request: Request, n: Count = 20, model: ModelName | None = None, explain: bool = False
+    ) -> Response:
+        """The list for a picture, storing nothing.
+
+        `explain` adds `chart`, `palette`, `neighbors` and `guessed_group`.
+        """
+        pixels = await gateway.decode(await read_picture(request, gateway.settings))
+        codes, neighbors = None, numbers()
+        if not pictures.is_flat(pixels):
+            descriptor = pictures.descriptor(gateway.settings.descriptor)
+            codes = await asyncio.to_thread(descriptor.describe, pixels)
+            if await gateway.avatars.is_generic(codes):
+                codes = None
+            else:
+                neighbors = await serving.neighbors.nearest(codes)
+        stranger = await serving.listeners.stranger(neighbors)
+        stranger = replace(stranger, evidence=replace(stranger.evidence, picture=codes))
+        found = await serving.explain(
+            None, await serving.recommend(None, stranger, Options(n, model=model))
+        )
+        if not explain:
+            return json_response(found)
+
+        chart = await serving.recommend(None, stranger, Options(n, model="popular"))
+        members = await gateway.users.members(neighbors)
+        return json_response(
+            Explained(
+                **msgspec.structs.asdict(found),
+                chart=(await serving.explain(None, chart)).items,
+                palette=await asyncio.to_thread(pictures.palette, pixels),
+                neighbors=members[:NEIGHBORS_SHOWN],
+                guessed_group=guess_group(member.group for member in members),
+            )
+        )
+
+    @app.get("/v1/events", **documented(ok={"text/event-stream": {}}))
+    async def events(user: str | None = None) -> Response:
+        """Server-sent `recommendations-ready`, for one user or for all."""
+
+        async def stream() -> AsyncIterator[bytes]:
+            with gateway.fresh_lists.watch(user) as inbox:
+                yield b": connected\n\n"
+                while not inbox.full():
+                    try:
+                        ready = await asyncio.wait_for(inbox.get(), KEEP_ALIVE_SECONDS)
+                    except TimeoutError:
+                        yield b": idle\n\n"
+                    else:
+                        yield b"event: recommendations-ready\ndata: %b\n\n" % msgspec.json.encode(
+                            ready
+                        )
+
+        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+        return StreamingResponse(stream(), headers=headers, media_type="text/event-stream")

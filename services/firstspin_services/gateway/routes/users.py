@@ -1,0 +1,143 @@
+"""What is known of a user, what they say of artists, and erasing them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+from fastapi import FastAPI, HTTPException, Request, Response
+from msgspec import UNSET, UnsetType
+
+from firstspin.arrays import numbers
+from firstspin.catalog import ArtistRef
+from firstspin.listens import Text, check_name, named_by_position
+from firstspin.models.picture_neighbors import guess_group
+from firstspin.store.listeners import AvatarStatus
+from firstspin.store.users import Member, Opinion
+from firstspin_services.gateway.messages import documented, json_response, read_json
+from firstspin_services.gateway.state import Gateway
+
+USER = "/v1/users/{user:name}"
+
+
+class Profile(msgspec.Struct):
+    user: str
+    playcounts: dict[str, int]  # most played first
+    liked: list[str]
+    picks: list[str]
+    dislikes: list[str]
+    like_after: int
+    avatar_status: AvatarStatus
+    group: str | None
+    guessed_group: str | None
+    city: str | None
+
+
+class Details(msgspec.Struct, forbid_unknown_fields=True):
+    """An absent field stays as it is, and null removes one."""
+
+    group: str | UnsetType | None = UNSET
+    city: str | UnsetType | None = UNSET
+
+
+class UserDetails(Details, kw_only=True):
+    user: Text
+
+
+def add_routes(app: FastAPI, gateway: Gateway) -> None:
+    users, serving, settings = gateway.users, gateway.serving, gateway.settings
+
+    def changes_in(details: Details) -> dict[str, str]:
+        given = {"group": details.group, "city": details.city}
+        changes = {k: (v or "").strip() for k, v in given.items() if v is not UNSET}
+        for field, value in changes.items():
+            if value:
+                check_name(field, value, settings.max_name_length)
+        return changes
+
+    @app.get(USER, **documented(ok=Profile))
+    async def profile(user: str) -> Response:
+        """Playcounts, likes and the state of the avatar."""
+        listener = await serving.listener(user)
+        if listener.number is None:
+            raise HTTPException(404, "There is no such user.")
+        evidence = listener.evidence
+        plays = Counter(dict(zip(evidence.played.tolist(), evidence.plays.tolist(), strict=True)))
+        label = await labels([*plays, *evidence.picked.tolist(), *evidence.disliked.tolist()])
+        liked = set(evidence.liked.tolist())
+        neighbors = listener.neighborhood.users if listener.neighborhood else numbers()
+        own = await users.members(numbers([listener.number]))
+        return json_response(
+            Profile(
+                user=user,
+                playcounts={label[artist]: count for artist, count in plays.most_common()},
+                liked=[label[artist] for artist, _ in plays.most_common() if artist in liked],
+                picks=[label[artist] for artist in evidence.picked.tolist()],
+                dislikes=[label[artist] for artist in evidence.disliked.tolist()],
+                like_after=settings.like_after,
+                avatar_status=listener.avatar_status,
+                group=own[0].group if own else None,
+                guessed_group=guess_group(each.group for each in await users.members(neighbors)),
+                city=listener.city,
+            )
+        )
+
+    async def labels(artists: Sequence[int]) -> dict[int, str]:
+        """Names, with the id added where two artists share one."""
+        known = await serving.listeners.artist_names.of(artists)
+        named = {artist: known[artist] for artist in artists}
+        uses = Counter(name for name, _ in named.values())
+        return {
+            artist: name if uses[name] == 1 else f"{name} ({operator_id})"
+            for artist, (name, operator_id) in named.items()
+        }
+
+    @app.patch(USER, **documented(Details, ok=Profile))
+    async def update_user(user: str, request: Request) -> Response:
+        """Set the user's group and city."""
+        await users.update([(user, changes_in(await read_json(request, Details, settings)))])
+        return await profile(user)
+
+    @app.patch("/v1/users", **documented(list[UserDetails], no_content=None))
+    async def update_users(request: Request) -> None:
+        """Set the group and city of many users."""
+        changes = []
+        for position, row in enumerate(await read_json(request, list[UserDetails], settings)):
+            with named_by_position(position):
+                check_name("user", row.user, settings.max_name_length)
+                changes.append((str(row.user), changes_in(row)))
+        await users.update(changes)
+
+    @app.delete(USER, **documented(no_content=None))
+    async def erase_user(user: str) -> None:
+        """Erase the user from every answer at once. Earlier events cannot bring them back."""
+        await users.erase(user, gateway.context.clock())
+
+    @app.get(f"{USER}/neighbors", **documented(ok=list[Member]))
+    async def picture_neighbors(user: str) -> Response:
+        """The user's picture-neighbors, nearest first."""
+        found = (await serving.listener(user)).neighborhood
+        return json_response(await users.members(found.users) if found else [])
+
+    @app.put(f"{USER}/picks", **documented(list[ArtistRef | Text], no_content=None))
+    async def set_picks(user: str, request: Request) -> None:
+        """Replace the artists that the user chose at onboarding."""
+        rows = await read_json(request, list[ArtistRef | Text], settings)
+        picks = [row if isinstance(row, ArtistRef) else ArtistRef(row) for row in rows]
+        for position, pick in enumerate(picks):
+            with named_by_position(position):
+                pick.check(settings.max_name_length)
+        await users.set_opinions(user, Opinion.PICK, picks, "replace")
+
+    dislike = f"{USER}/dislikes/{{artist:name}}"
+
+    @app.put(dislike, **documented(no_content=None))
+    async def add_dislike(user: str, artist: str, artist_id: str | None = None) -> None:
+        """Never recommend or queue this artist for the user, and less of their kind."""
+        ref = ArtistRef(artist, artist_id).check(settings.max_name_length)
+        await users.set_opinions(user, Opinion.DISLIKE, [ref], "add")
+
+    @app.delete(dislike, **documented(no_content=None))
+    async def remove_dislike(user: str, artist: str, artist_id: str | None = None) -> None:
+        """Take a dislike back."""
+        ref = ArtistRef(artist, artist_id).check(settings.max_name_length)
+        await users.set_opinions(user, Opinion.DISLIKE, [ref], "remove")
