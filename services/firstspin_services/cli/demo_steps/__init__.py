@@ -1,0 +1,1 @@
+"""What `demo` does once the system is up."""

@@ -1,0 +1,78 @@
+"""Loads a simulated community, and shows what newcomers get."""
+
+import time
+from pathlib import Path
+
+from firstspin.clients import backfill
+from firstspin.clients.gateway import Client
+from firstspin.pictures import picture_files
+from firstspin.readers import read
+from firstspin.simulation import SimulatedCommunity
+from firstspin.simulation.scenes import GROUPS
+from firstspin_services.cli.output import note, print_table, progress
+
+SHOWN = 8
+ARTISTS_A_SHOW = 10
+
+
+def load_community(client: Client, listeners: int, folder: Path) -> SimulatedCommunity:
+    community = SimulatedCommunity.generate(listeners)
+    community.write(folder)
+    with progress("Simulated listening", len(community.totals)) as advance:
+        backfill.send_history(client, read(folder / "playcounts.tsv"), advance)
+    with progress("Simulated pictures", listeners) as advance:
+        backfill.send_avatars(client, picture_files(folder / "avatars"), advance)
+
+    catalog = community.catalog.join(
+        community.tracks.group_by("artist").agg("track"), on="artist", maintain_order="left"
+    )
+    entries = []
+    for number, (artist, city, tags, tracks) in enumerate(catalog.iter_rows()):
+        show = {"time": time.time() + 86_400 * (1 + number % 60), "venue": "The Simulated Hall"}
+        shows = [] if number % ARTISTS_A_SHOW else [show]
+        entries.append(
+            {
+                "artist": artist,
+                "city": city,
+                "tags": tags.split("|"),
+                "tracks": tracks,
+                "shows": shows,
+            }
+        )
+    backfill.send_in_parts(client, "POST", "/v1/catalog", entries)
+    cities = sorted(set(community.catalog["city"]))
+    details = [
+        {"user": user, "group": group, "city": cities[number % len(cities)]}
+        for number, (user, group) in enumerate(community.groups.iter_rows())
+    ]
+    backfill.send_in_parts(client, "PATCH", "/v1/users", details)
+    note("Training.")
+    client.call("POST", "/v1/models")
+    return community
+
+
+def show_cold_starts(client: Client, community: SimulatedCommunity) -> None:
+    print(
+        f"\nA simulated community of {len(community.groups):,}. Three newcomers upload a picture.\n"
+    )
+    chart = client.call("GET", "/v1/users/nobody/recommendations")["items"]
+    on_chart = {item["artist"] for item in chart}
+    for group in GROUPS:
+        path, picture = f"/v1/users/new-{group}-fan", community.newcomer(group)
+        started = time.perf_counter()
+        items = client.apply("PUT", f"{path}/avatar", content=picture).json()["items"]
+        milliseconds = 1000 * (time.perf_counter() - started)
+        guess = client.call("GET", path)["guessed_group"]
+        rows = [
+            (
+                rank,
+                own["artist"] + ("" if own["artist"] in on_chart else " *"),
+                own["reason"],
+                usual["artist"],
+            )
+            for rank, own, usual in zip(range(1, SHOWN + 1), items, chart, strict=False)
+        ]
+        title = f"A {group} fan: guessed {guess}, list in {milliseconds:.0f} ms"
+        print_table(["#", "From the picture", "Why", "The chart"], rows, title)
+        print()
+    print(f"* is not in the chart's Top-{len(chart)}. All of this is simulated.\n", flush=True)

@@ -1,0 +1,1 @@
+"""Runs services: wired to a bus and a store, in one process or under `up`."""

@@ -1,0 +1,26 @@
+import pytest
+
+from tests.support.system import up
+
+
+@pytest.fixture(scope="module", params=["streams", pytest.param("kafka", marks=pytest.mark.kafka)])
+def system(request, tmp_path_factory):
+    """An empty system for each module, on each bus. A module may set SETTINGS."""
+    folder = tmp_path_factory.mktemp(request.param) / "data"
+    settings = getattr(request.module, "SETTINGS", {})
+    if request.param == "streams":
+        running = up(folder, **settings)
+    else:
+        from tests.support.cluster import cluster
+
+        running = cluster(folder, request.getfixturevalue("kafka"), **settings)
+    with running as system:
+        yield system
+
+
+@pytest.fixture(scope="module")
+def embedded(request, tmp_path_factory):
+    """The same, for behaviour in which the bus plays no part."""
+    folder = tmp_path_factory.mktemp("embedded") / "data"
+    with up(folder, **getattr(request.module, "SETTINGS", {})) as system:
+        yield system
