@@ -31,7 +31,7 @@ _MISSING = r"(?i)^(nan|n/?a|null|none|-|\\N)$"
 class Rows:
     def __init__(self, source: Source, table: Table) -> None:
         self.source, self.table = source, table
-        self._times = Times(source, table.unit, self._cells)
+        self._times = Times(str(source), source.options.date_order, self._cells, table.unit)
         self.not_listens = {"no artist", "totals row", "repeated header", *table.layout.not_listens}
 
     @cached_property

@@ -9,7 +9,6 @@ import polars as pl
 
 from firstspin.errors import InputError
 from firstspin.readers.options import DateOrder
-from firstspin.readers.sources import Source
 
 DAY = 86_400
 _EPOCH = date(1970, 1, 1)
@@ -30,9 +29,13 @@ class Times:
     """Reads one file's times. Some spellings can only be settled by the file as a whole."""
 
     def __init__(
-        self, source: Source, unit: str, every_time: Callable[[], Iterable[pl.DataFrame]]
+        self,
+        file: str,
+        order: DateOrder | None,
+        every_time: Callable[[], Iterable[pl.DataFrame]],  # columns `line` and `time`
+        unit: str = "row",  # what `line` counts
     ) -> None:
-        self._file, self._unit, self._every_time = source, unit, every_time
+        self._file, self._given_order, self._every_time, self._unit = file, order, every_time, unit
         self._are_serials: bool | None = None
 
     def parse(self, texts: pl.Series) -> pl.DataFrame:
@@ -93,8 +96,8 @@ class Times:
 
     @cached_property
     def _order(self) -> DateOrder:
-        if self._file.options.date_order:
-            return self._file.options.date_order
+        if self._given_order:
+            return self._given_order
         first, second = (pl.col("time").str.extract(_EITHER_ORDER, n).cast(int) for n in (1, 2))
         signs = {
             "dmy": (first > 12) & (second <= 12),
