@@ -52,10 +52,10 @@ def test_the_report_holds_both_experiments(radio):
     assert "k is 99, not 250" in result.stderr
 
 
-@pytest.mark.parametrize("name", ["cl", "eh", "dc"])
-def test_any_descriptor_can_be_evaluated(radio, name):
-    result = as_json("groups", radio / "groups.csv", "--descriptor", name, "--k", 5)
-    assert (result["descriptor"], result["k"], len(result["picture_by_k"])) == (name, 5, 99)
+def test_another_descriptor_and_the_shuffled_control_can_be_chosen(radio):
+    result = as_json("groups", radio / "groups.csv", "--descriptor", "eh", "--k", 5, "--shuffle")
+    assert (result["descriptor"], result["k"], len(result["picture_by_k"])) == ("eh", 5, 99)
+    assert result["shuffled"]
 
 
 def test_unusable_avatars_are_counted_and_left_out(radio):

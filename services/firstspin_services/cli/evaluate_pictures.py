@@ -20,7 +20,7 @@ AvatarsOption = Annotated[
     Path, typer.Option("--avatars", metavar="DIR", help="Pictures named <user>.<extension>.")
 ]
 DescriptorOption = Annotated[
-    str, typer.Option("--descriptor", metavar="NAME", help="cs, cl, eh, dc or dinov2.")
+    str, typer.Option("--descriptor", metavar="NAME", help="cs, cl, eh, dc, fused or dinov2.")
 ]
 KOption = Annotated[int, typer.Option("--k", min=1, max=5000, help="How many neighbors vote.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="For folds, samples and intervals.")]
@@ -108,10 +108,18 @@ def _check_destination(report: Path | None, *inputs: Path | None) -> None:
 def _describe(folder: Path, name: str, shuffle_seed: int | None) -> "Avatars":
     from firstspin.evaluation.picture_avatars import Avatars
     from firstspin.pictures import descriptor, picture_files
+    from firstspin.settings import Settings
 
-    described_by, files = descriptor(name), picture_files(folder)
+    described_by, files, settings = descriptor(name), picture_files(folder), Settings.read()
     with progress("Describing pictures", len(files)) as advance:
-        avatars = Avatars.load(files, described_by, advance)
+        avatars = Avatars.load(
+            files,
+            described_by,
+            advance,
+            generic_users=settings.generic_avatar_users,
+            max_bytes=settings.max_picture_bytes,
+            max_pixels=settings.max_picture_pixels,
+        )
     for user, cause in list(avatars.unreadable.items())[:_UNREADABLE_SHOWN]:
         note(f"left out {files[user].name}: {cause}")
     return avatars if shuffle_seed is None else avatars.shuffled(shuffle_seed)

@@ -10,7 +10,7 @@ import numpy as np
 
 from firstspin.arrays import Codes, Numbers, Pixels, numbers
 from firstspin.errors import InputError
-from firstspin.pictures import MAX_BYTES, Descriptor, decode, is_flat
+from firstspin.pictures import MAX_BYTES, MAX_PIXELS, Descriptor, decode, is_flat
 from firstspin.preferences import GENERIC_AVATAR_USERS
 
 _BATCH = 32
@@ -44,6 +44,10 @@ class Avatars:
         files: Mapping[str, Path],
         descriptor: Descriptor,
         advance: Callable[[float], None] = lambda pictures: None,
+        *,
+        generic_users: int = GENERIC_AVATAR_USERS,
+        max_bytes: int = MAX_BYTES,
+        max_pixels: int = MAX_PIXELS,
     ) -> Self:
         """Describe each user's file. Users who are not evaluated still show what is generic."""
         codes: dict[str, Codes] = {}
@@ -54,7 +58,8 @@ class Avatars:
             for user in (batch := users[start : start + _BATCH]):
                 try:
                     with files[user].open("rb") as file:
-                        pixels = decode(file.read(MAX_BYTES + 1))
+                        data = file.read(max_bytes + 1)
+                    pixels = decode(data, max_bytes=max_bytes, max_pixels=max_pixels)
                 except (InputError, OSError) as error:
                     unreadable[user] = str(error)
                     continue
@@ -64,7 +69,7 @@ class Avatars:
             advance(len(batch))
 
         sharers = Counter(code.tobytes() for code in codes.values())
-        usable = {u: c for u, c in codes.items() if sharers[c.tobytes()] < GENERIC_AVATAR_USERS}
+        usable = {u: c for u, c in codes.items() if sharers[c.tobytes()] < generic_users}
         return cls(descriptor, usable, files.keys() - usable - unreadable.keys(), unreadable)
 
     def shuffled(self, seed: int) -> Self:

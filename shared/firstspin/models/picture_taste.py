@@ -21,7 +21,7 @@ from firstspin.models.picture_neighbors import NEIGHBORS, nearest
 from firstspin.models.picture_votes import share_beyond_luck, vote_shifts, vote_shifts_of_many
 from firstspin.pictures import descriptor
 
-MIN_USERS = 20  # fewer can validate nothing
+MIN_USERS = 100  # with fewer, a map that passes validation has mostly been lucky
 MAX_USERS = 20_000
 MAX_HELD_OUT = 4_000
 MIN_FANS = 5  # an artist's place in the map never rests on one person

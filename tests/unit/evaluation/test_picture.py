@@ -15,8 +15,9 @@ from firstspin.evaluation.picture import evaluate_picture
 from firstspin.evaluation.picture_avatars import Avatars
 from firstspin.evaluation.picture_sweep import hits_by_k
 from firstspin.models.interactions import Interactions, Vocabulary
-from firstspin.pictures import descriptor, picture_files
+from firstspin.pictures import DESCRIPTOR_NAMES, decode, descriptor, picture_files
 from firstspin.readers import playcounts, read, read_groups
+from firstspin.simulation import SimulatedCommunity
 
 
 def table_of(**liked):
@@ -80,6 +81,17 @@ def test_groups_are_guessed_by_the_others_at_every_k():
         0.6,
         0.5,
     ]
+
+
+@pytest.mark.parametrize("name", [name for name in DESCRIPTOR_NAMES if name != "dinov2"])
+def test_any_descriptor_can_be_evaluated(name):
+    community, described_by = SimulatedCommunity.generate(150, picture_signal=1), descriptor(name)
+    codes = described_by.describe_many([decode(community.avatar(user)) for user in range(150)])
+    groups = dict(community.groups.iter_rows())
+    study = evaluate_groups(groups, Avatars(described_by, dict(zip(groups, codes, strict=True))), 5)
+    assert [point.k for point in study.curve][-2:] == [100, 149]
+    if name != "eh":  # a simulated avatar shows its group by colour alone
+        assert study.gain(study.results["learned"]).low > 0
 
 
 def test_one_group_is_refused():

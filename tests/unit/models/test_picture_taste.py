@@ -72,7 +72,7 @@ def test_before_a_fit_only_neighbors_who_agree_beyond_luck_are_followed():
     assert np.mean([np.array_equal(scores, CHART) for scores in at_random]) > 0.7
 
 
-@pytest.mark.parametrize("users", [0, 1, 19])
+@pytest.mark.parametrize("users", [0, 1, 99])
 def test_too_few_users_give_the_untrained_model(users):
     fitted = PictureTaste.fit("cs", CODES[:users], LIKES[:users])
     assert (fitted.vote_trust, fitted.map) == (None, None)
