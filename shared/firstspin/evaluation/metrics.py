@@ -1,4 +1,4 @@
-"""How good one list is. `hits` says of each place in it whether the listener likes what is there."""
+"""How good one list is. `hits` says of each place in it whether the listener likes that item."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray

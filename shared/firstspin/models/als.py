@@ -1,13 +1,44 @@
 """Alternating least squares on likes, plain or item-balanced."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from firstspin.arrays import Numbers, Scores
-from firstspin.models.interactions import Weights
+from firstspin.models.evidence import Community, Evidence
+from firstspin.models.interactions import Interactions, Weights
 
 CONFIDENCE = 9  # an average like counts this much more than an artist never played
+FACTORS = 64
+RIDGE_PER_FAN = 12.0  # of the average item: a ridge that suits dense data erases sparse data
+MOST_RIDGE = 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class Als:
+    """Implicit-feedback ALS. With a `balance` above 0, a like of an obscure item counts more."""
+
+    vectors: Scores  # (items, factors)
+    confidence: Scores  # (items,)
+    gram: Scores  # (factors, factors) of all the vectors, with the ridge
+
+    @classmethod
+    def fit(cls, interactions: Interactions, seed: int = 0, balance: float = 0.0) -> Self:
+        fans = interactions.community.fans
+        confidence = confidences(fans, balance)
+        ridge = min(MOST_RIDGE, RIDGE_PER_FAN * float(fans[fans > 0].mean()))
+        likes = interactions.likes.copy()
+        likes.data += confidence[likes.indices]
+        vectors = factorise(likes, FACTORS, ridge, seed)
+        return cls(vectors, confidence, vectors.T @ vectors + ridge * np.eye(FACTORS, dtype="f"))
+
+    def scores(self, evidence: Evidence, community: Community) -> Scores:
+        liked, extra = self.vectors[evidence.liked], self.confidence[evidence.liked]
+        listener = np.linalg.solve(self.gram + liked.T * extra @ liked, (1 + extra) @ liked)
+        return np.asarray(self.vectors @ listener, np.float32)
 
 
 def confidences(fans: Numbers, balance: float) -> Scores:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
-from scipy.sparse import vstack
+from scipy.sparse import csr_array, vstack
 from threadpoolctl import threadpool_limits
 
 from firstspin.arrays import Numbers, Scores
@@ -74,7 +74,7 @@ class Factors:
 
 def _fondness(interactions: Interactions) -> Weights:
     """The likes, weighted by their playcounts to average 1 for each user."""
-    fondness = interactions.likes.multiply(interactions.plays).astype(np.float32)
+    fondness = csr_array(interactions.likes.multiply(interactions.plays), dtype=np.float32)
     fondness.data **= np.float32(PLAYS_EXPONENT)
     lengths = np.diff(fondness.indptr)
     fondness.data /= np.repeat(fondness.sum(axis=1) / np.maximum(lengths, 1), lengths)

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from firstspin.arrays import Numbers, Scores, numbers
@@ -37,8 +36,11 @@ class Links:
         block: Scores = _between(self.starts, self.targets, self.strengths, sources, targets)
         return block
 
-    def lead_from(self, sources: Numbers) -> NDArray[np.bool_]:
-        return self.starts[sources + 1] > self.starts[sources]
+    def lengths(self, sources: Numbers) -> Numbers:
+        return self.starts[sources + 1] - self.starts[sources]
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
 
 
 def unit_rows(matrix: Weights) -> Weights:

@@ -21,7 +21,9 @@ def thirds(fans: Numbers) -> NDArray[np.int8]:
     artists_with = np.bincount(fans, minlength=1)
     likes = artists_with * np.arange(len(artists_with))
     likes_above = likes.sum() - np.cumsum(likes)
-    third = np.minimum(3 * likes_above // max(likes.sum(), 1), TAIL).astype(np.int8)
+    third: NDArray[np.int8] = np.minimum(3 * likes_above // max(likes.sum(), 1), TAIL).astype(
+        np.int8
+    )
     third[0] = TAIL
     return third[fans]
 

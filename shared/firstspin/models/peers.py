@@ -8,7 +8,6 @@ from firstspin.models.interactions import Weights
 from firstspin.models.taste import Taste
 
 RARITY = 0.5  # a shared artist counts less by this power of its fans
-SHARPNESS = 2.0
 
 
 def peer_scores(peer_likes: Ragged, taste: Taste, fans: Numbers) -> Scores:
@@ -18,7 +17,7 @@ def peer_scores(peer_likes: Ragged, taste: Taste, fans: Numbers) -> Scores:
     weights = np.zeros(len(fans), np.float32)
     weights[taste.artists] = taste.weights * (fans[taste.artists] + 1.0) ** -RARITY
     overlap, lengths = likes @ weights, np.sqrt(np.maximum(peer_likes.lengths, 1))
-    scores = _vote(overlap) / lengths @ likes
+    scores = np.asarray(_vote(overlap) / lengths @ likes)
 
     # A peer votes for an artist of the listener's only on the strength of the others they share.
     shared = np.flatnonzero(weights[likes.indices])
@@ -29,7 +28,7 @@ def peer_scores(peer_likes: Ragged, taste: Taste, fans: Numbers) -> Scores:
 
 
 def peer_shares(peer_likes: Ragged, taste: Taste, items: Numbers) -> Scores:
-    """(own, items) the weight of each own artist, times the share of its fans who like the item."""
+    """(own, items) the weight of each own artist, times how many of its fans like the item."""
     artists = 1 + max(part.max(initial=0) for part in (peer_likes.values, taste.artists, items))
     likes = _matrix(peer_likes, artists)
     own = likes[:, taste.artists].toarray()
@@ -38,7 +37,8 @@ def peer_shares(peer_likes: Ragged, taste: Taste, items: Numbers) -> Scores:
 
 
 def _vote(overlap: Scores) -> Scores:
-    return overlap * np.abs(overlap) ** (SHARPNESS - 1)
+    """Squared, so that the closest peers lead. The sign stays, for dislikes."""
+    return overlap * np.abs(overlap)
 
 
 def _matrix(rows: Ragged, width: int) -> Weights:

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from firstspin.arrays import Numbers, Scores
+from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
 from firstspin.models.links import Links, unit_rows
 from firstspin.models.taste import Taste
@@ -23,13 +24,18 @@ class Tags:
     to_artists: Links
 
     @classmethod
-    def fit(cls, interactions: Interactions) -> Self:
+    def fit(cls, interactions: Interactions, seed: int = 0) -> Self:
         tagged = interactions.tagged.copy()
         tagged.data *= np.log1p(tagged.shape[0] / tagged.sum(axis=0)[tagged.indices])
         tagged = unit_rows(tagged)
         artists = tagged.T.tocsr()
         artists.data *= (interactions.community.fans[artists.indices] + 0.5) ** POPULARITY
         return cls(Links.of(tagged), Links.of(unit_rows(artists)))
+
+    def scores(self, evidence: Evidence, community: Community) -> Scores:
+        scores = np.zeros(len(self.of_artists), np.float32)
+        self.add(Taste.of(evidence), 1.0, scores)
+        return scores
 
     def add(self, taste: Taste, scale: float, scores: Scores) -> None:
         """Add the scores of the artists that share the listener's tags, other than their own."""
@@ -44,7 +50,7 @@ class Tags:
         return own @ self.to_artists.between(tags, items)
 
     def _strongest(self, taste: Taste) -> tuple[Numbers, Scores]:
-        profile = np.zeros(len(self.to_artists.starts) - 1, np.float32)
+        profile = np.zeros(len(self.to_artists), np.float32)
         self.of_artists.spread(taste.artists, taste.weights, 1.0, profile)
         strongest: tuple[Numbers, Scores] = _largest(profile, MOST_TAGS)
         return strongest

@@ -85,7 +85,7 @@ def _weigh(
     # Playcounts only rank a listener's likes among themselves: some people simply play more.
     counted, total = 0, 0.0
     for fond in fondness:
-        counted, total = counted + (fond > 0), total + fond
+        counted, total = counted + int(fond > 0), total + float(fond)
     for place in range(found):
         if fondness[place]:
             weights[place] = fondness[place] * counted / total

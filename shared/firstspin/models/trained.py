@@ -42,7 +42,7 @@ class Trained:
         return len(self.factors.scales)
 
     def knows_any(self, taste: Taste) -> bool:
-        return bool(self.links.lead_from(taste.below(self.artists).favoured).any())
+        return bool(self.links.lengths(taste.below(self.artists).favoured).any())
 
     def scores(self, taste: Taste, artists: int) -> tuple[Scores, Scores]:
         """(artists,) scores from direct links, and (at most artists,) from the factors."""
@@ -83,5 +83,5 @@ def _flatten(part: Any, path: str) -> dict[str, NDArray[Any]]:
 def _rebuild(kind: Any, arrays: Mapping[str, NDArray[Any]], path: str) -> Any:
     if kind not in (Trained, Factors, Tags, Links):
         # numba would compile its kernels afresh for a read-only or unaligned array.
-        return np.require(arrays[path], requirements="CAW")
+        return np.require(arrays[path], requirements=["C", "ALIGNED", "WRITEABLE"])
     return kind(*(_rebuild(f.type, arrays, f"{path}.{f.name}") for f in fields(kind)))

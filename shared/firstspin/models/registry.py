@@ -1,0 +1,45 @@
+"""Every model, by name, behind one interface."""
+
+from functools import partial
+from typing import Protocol
+
+from firstspin.arrays import Scores
+from firstspin.models.als import Als
+from firstspin.models.baselines import Popular, Random
+from firstspin.models.bpr import Bpr
+from firstspin.models.evidence import Community, Evidence
+from firstspin.models.explicit_als import ExplicitAls
+from firstspin.models.hybrid import Hybrid
+from firstspin.models.interactions import Interactions
+from firstspin.models.neighborhoods import ItemNeighbors, UserNeighbors
+from firstspin.models.svd import Svd
+from firstspin.models.tags import Tags
+
+
+class Model(Protocol):
+    def scores(self, evidence: Evidence, community: Community) -> Scores:
+        """(items,) higher is better, for a listener whom the fit need not have seen.
+
+        Where a model has nothing to go by its scores tie, and `ranking.top` gives the chart. Only
+        the hybrid copes with items that are newer than its fit.
+        """
+
+
+class Fit(Protocol):
+    def __call__(self, interactions: Interactions, /, *, seed: int) -> Model: ...
+
+
+MODELS: dict[str, Fit] = {
+    "random": Random.fit,
+    "popular": Popular.fit,
+    "content": Tags.fit,
+    "user-user": UserNeighbors.fit,
+    "item-item": ItemNeighbors.fit,
+    "svd": Svd.fit,
+    "explicit-als": ExplicitAls.fit,
+    "als": Als.fit,
+    "balanced-als": partial(Als.fit, balance=0.5),
+    "bpr": Bpr.fit,
+    "hybrid-untrained": lambda interactions, seed: Hybrid(),
+    "hybrid": Hybrid.fit,
+}
