@@ -107,7 +107,7 @@ def measured(reader, path, count):
 
 
 def apart(function, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:  # spawn inherits our peak
         return pool.submit(function, *arguments).result()
 
 

@@ -14,9 +14,11 @@ import polars as pl
 
 from firstspin.errors import InputError
 from firstspin.readers.cells import TOO_FEW, TOO_MANY, tidy
-from firstspin.readers.sources import MAX_LINES_IN_ROW, Source
+from firstspin.readers.sources import MAX_LINES_IN_ROW, Source, positions
 
 _QUOTED = r' *"(?:[^"]|"")*" *'
+# polars takes text that starts so for compressed data, or for a byte-order mark.
+_MISTAKEN_BY_POLARS = (b"x^", b"x\x01", b"x\x9c", b"x\xda", b"\x1f\x8b", b"(\xb5", b"\xef\xbb")
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Dialect:
 
     def unquote(self, cells: pl.Series) -> pl.Series:
         quoted = cells.str.contains(f"^{_QUOTED}$")
+        if not quoted.any():
+            return cells
         if not self.quotes_plain_text:
             quoted &= cells.str.contains(r'""|[,;\t\n]')
         inner = cells.str.strip_chars(" ").str.slice(1).str.strip_suffix('"')
@@ -68,43 +72,53 @@ class Grid:
 
     def _regular(self, block: bytes) -> pl.DataFrame | None:
         """The fast way, for a block in which each line has its cells and no quoted separator."""
-        separator = self.dialect.separator
         # Tab-separated files keep bare quotes, so there only the count can show a quoted tab.
-        if self.width == 1 or (separator != "\t" and b'"' in block):
+        is_quoted = self.dialect.separator != "\t" and b'"' in block
+        if is_quoted or self.width == 1 or block.startswith(_MISTAKEN_BY_POLARS):
             return None
-        codes = np.frombuffer(block, np.uint8)
-        is_marked = codes - 32 >= 0xC0 - 32  # by wrapping around: a control code, or not ASCII
-        marks = np.flatnonzero(
-            is_marked if separator == "\t" else is_marked | (codes == ord(separator))
+        may_be_untidy = self._survey(block)
+        if may_be_untidy is None:
+            return None
+        places = sorted(set(self.places.values()))
+        table = pl.read_csv(
+            block,
+            has_header=False,
+            columns=places,
+            separator=self.dialect.separator,
+            quote_char=None,
+            infer_schema=False,
         )
+        columns = []
+        for field, place in self.places.items():
+            cells = table.to_series(places.index(place)).alias(field)
+            if (mask := may_be_untidy[:, place].copy()).any():
+                suspects = cells.filter(pl.Series(mask))
+                if not (tidied := tidy(suspects, self.dialect.unquote)).equals(suspects):
+                    cells.scatter(np.flatnonzero(mask), tidied)
+            columns.append(cells)
+        return pl.DataFrame(columns).with_columns(fault=pl.lit(None, pl.String))
+
+    def _survey(self, block: bytes) -> np.ndarray | None:
+        """Which cells, (lines, width), are not plain trimmed ASCII. None if a line is ragged."""
+        codes, separator = np.frombuffer(block, np.uint8), ord(self.dialect.separator)
+
+        def is_marked(signed: np.ndarray) -> np.ndarray:
+            is_unusual = signed < ord(" ")  # a control code, a tab among them, or not ASCII
+            return is_unusual if separator < ord(" ") else is_unusual | (signed == separator)
+
+        marks = positions(block, is_marked)
         marked = codes[marks]
         is_line_end = marked == ord("\n")
-        is_end = is_line_end | (marked == ord(separator))
+        is_end = is_line_end | (marked == separator)
         ends, lines = marks[is_end], np.count_nonzero(is_line_end)
         last_cells = ends[self.width - 1 :: self.width]
         if len(ends) != lines * self.width or (codes[last_cells] != ord("\n")).any():
             return None
-
-        firsts = np.append(codes[0], codes[ends[:-1] + 1])
-        needs_a_look = (firsts == ord(" ")) | (firsts == ord('"')) | (codes[ends - 1] == ord(" "))
+        firsts, lasts = np.append(codes[0], codes[1:][ends[:-1]]), codes[ends - 1]
+        is_odd: np.ndarray = (firsts == ord(" ")) | (firsts == ord('"')) | (lasts == ord(" "))
         inner = np.flatnonzero(~is_end)
-        needs_a_look[inner - np.arange(len(inner))] = True  # the cells that those marks are in
-
-        header = separator.join(map(str, range(self.width))).encode() + b"\n"
-        table = pl.read_csv(
-            header + block,  # without it, polars takes text that starts "x^" for compressed data
-            columns=sorted(set(self.places.values())),
-            separator=separator,
-            quote_char=None,
-            infer_schema=False,
-        ).rechunk()
-        columns = []
-        for field, place in self.places.items():
-            cells = table[str(place)].alias(field)
-            if len(rows := np.flatnonzero(needs_a_look[place :: self.width])):
-                cells.scatter(rows, tidy(cells[rows], self.dialect.unquote))
-            columns.append(cells)
-        return pl.DataFrame(columns).with_columns(fault=pl.lit(None, pl.String))
+        is_odd[inner - np.arange(len(inner))] = True  # the cells that the other marks are in
+        return is_odd.reshape(lines, self.width)
 
     def _irregular(self, block: bytes) -> pl.DataFrame:
         lines = pl.Series(block.decode().split("\n")[:-1], dtype=pl.String)

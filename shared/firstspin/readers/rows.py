@@ -58,7 +58,7 @@ class Rows:
                 count=_whole_numbers(cells["plays"], self.source),
                 score=pl.col("rating").str.replace(",", ".").cast(pl.Float64, strict=False),
             )
-            reasons = self._reasons(plays_before)
+            reasons = self._reasons(cells, plays_before)
             plays_before += float(frame["count"].sum())
             # A number is far cheaper to choose than a text, and few rows ever need theirs.
             which = pl.coalesce(
@@ -110,11 +110,13 @@ class Rows:
         names = named_columns(source, {"id": (), "name": ()}, ("id", "name"))
         return dict(names.drop_nulls().iter_rows())
 
-    def _reasons(self, plays_before: float) -> dict[str, pl.Expr]:
+    def _reasons(self, cells: pl.DataFrame, plays_before: float) -> dict[str, pl.Expr]:
         """Why a row is skipped. The first that applies is the one counted."""
         found, seconds, count = self.table.found, pl.col("seconds"), pl.col("count")
         has_time, has_plays = pl.col("time").is_not_null(), pl.col("plays").is_not_null()
-        longest = pl.max_horizontal(pl.col(TEXTS).str.len_chars())
+        # Bytes are far cheaper to count than characters.
+        long = [f for f in TEXTS if (cells[f].str.len_bytes() > MAX_NAME_LENGTH).any()]
+        longest = pl.max_horizontal(pl.lit(0), *(pl.col(field).str.len_chars() for field in long))
         reasons = {**self.table.layout.not_listens, "no artist": pl.col("artist").is_null()}
         if len(found) > 1:
             reasons["repeated header"] = pl.all_horizontal(

@@ -6,7 +6,7 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -17,7 +17,7 @@ import numpy as np
 from firstspin.errors import InputError, TooLargeError
 from firstspin.readers.options import ReadOptions
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 16 << 20
 HEAD_BYTES = 128 << 10
 MAX_LINE_BYTES = 16 << 20
 MAX_LINES_IN_ROW = 50
@@ -102,16 +102,16 @@ class Source:
         """Whole lines, each ending in a line feed."""
         held = b""
         for number, chunk in enumerate(self.chunks(BLOCK_BYTES)):
-            data = held + (chunk if number else chunk.removeprefix(codecs.BOM_UTF8))
-            if b"\r" in data:  # a last CR waits, since its LF may be in the next chunk
-                data = data.replace(b"\r\n", b"\n")
-                data = data[:-1].replace(b"\r", b"\n") + data[-1:]
-            end = _end_of_rows(data)
-            held = data[end:]
+            chunk = chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
+            if b"\r" in chunk or held.endswith(b"\r"):
+                held, chunk = b"", (held + chunk).replace(b"\r\n", b"\n")
+                chunk = chunk[:-1].replace(b"\r", b"\n") + chunk[-1:]  # its LF may come next
+            if end := _end_of_rows(chunk, held.count(b'"')):
+                yield b"".join([held, memoryview(chunk)[:end]])
+                held = b""
+            held += chunk[end:]
             if len(held) > MAX_LINE_BYTES:
                 raise TooLargeError(f"{self} has a line of over {MAX_LINE_BYTES:,} bytes.")
-            if end:
-                yield data[:end]
         if held:
             yield held.rstrip(b"\r\n") + b"\n"
 
@@ -188,16 +188,21 @@ def _unpacking(path: PurePosixPath) -> Iterator[None]:
         raise InputError(f"{_printable(path)} cannot be read: {error}.") from error
 
 
-def _end_of_rows(data: bytes) -> int:
+def positions(data: bytes, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Where the bytes, as signed numbers, pass a test. It goes in pieces that fit the cache."""
+    codes, step = np.frombuffer(data, np.int8), 1 << 18
+    starts = range(0, len(codes) or 1, step)
+    return np.concatenate([np.flatnonzero(test(codes[at : at + step])) + at for at in starts])
+
+
+def _end_of_rows(data: bytes, quotes_before: int) -> int:
     """The end of the last whole line, or of one just before it if that is inside quotes."""
+    quotes = positions(data, lambda codes: codes == ord('"'))
     last = end = data.rfind(b"\n") + 1
-    quotes = int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord('"')))
     for _ in range(MAX_LINES_IN_ROW):
-        if quotes % 2 == 0:
+        if not end or (quotes_before + quotes.searchsorted(end)) % 2 == 0:
             return end
-        start = data.rfind(b"\n", 0, end - 1) + 1
-        quotes -= data.count(b'"', start, end)
-        end = start
+        end = data.rfind(b"\n", 0, end - 1) + 1
     return last
 
 
