@@ -1,0 +1,4 @@
+-- include accounts
+-- include tokens
+local number = number_of(ARGV[1])
+return number and revoke_token(number)
