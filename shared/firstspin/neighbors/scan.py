@@ -70,7 +70,7 @@ def _keep_within(
         for offset in range(0, len(code), LINE):
             _prefetch(upcoming + offset)
         distances[i] = _distance(codes, rows[i], code)
-    return _close_up(rows, distances, start, stop, limit)
+    return int(_close_up(rows, distances, start, stop, limit))
 
 
 @njit(cache=True)

@@ -86,7 +86,7 @@ def _ribbons(rng: np.random.Generator) -> Shapes:
 
 
 def _disc(x: float, y: float, radius: float) -> NDArray[np.floating]:
-    return radius - np.sqrt((_X - x) ** 2 + (_Y - y) ** 2)
+    return np.asarray(radius - np.sqrt((_X - x) ** 2 + (_Y - y) ** 2))
 
 
 def _wave(rng: np.random.Generator) -> NDArray[np.floating]:
