@@ -90,7 +90,7 @@ class PictureTaste:
         held_out = everyone[:MAX_HELD_OUT]
         neighbors = nearest(descriptor(descriptor_name), codes, held_out, everyone, NEIGHBORS)
         own = likes[held_out].toarray()
-        chart = (likes.sum(axis=0) - own) / (len(users) - 1)
+        chart: Scores = np.divide(likes.sum(axis=0) - own, len(users) - 1, dtype=np.float32)
         vote_trust, map_trust = _trust(
             [vote_shifts_of_many(neighbors, likes, chart), places[held_out] @ learned.directions],
             actual=own - chart,
