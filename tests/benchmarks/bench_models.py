@@ -50,7 +50,7 @@ def compare(name, table, histories):
     for likes in histories:
         ours, theirs = time_ranking(hybrid, peer, table, likes)
         other = f"implicit, 64 factors: {theirs * 1e6:.0f} µs"
-        feature = f"Rank a listener with {likes:,} likes"
+        feature = f"Rank a listener (likes: {likes:,})"
         yield Row(feature, "library", size, f"{ours * 1e6:.0f} µs", other, theirs / ours, 1)
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import vstack
 from threadpoolctl import threadpool_limits
 
 from firstspin.arrays import Numbers, Scores
@@ -18,6 +18,7 @@ FACTORS = 64
 AT_ONCE = 8  # factors added in one pass over the artists
 BALANCE = 0.5
 RIDGE = 30.0
+ITERATIONS = 10
 TAG_CONFIDENCE = 0.25  # a tag is fitted as a listener who likes its artists, this surely
 CAUTION = 10.0  # the fold-in's ridge for one like, over the fit's; it falls as evidence grows
 SWEEPS = 3
@@ -38,7 +39,7 @@ class Factors:
         confidence = confidences(interactions.community.fans, BALANCE)
         rows = vstack([_fondness(interactions), TAG_CONFIDENCE * interactions.tagged.T], "csr")
         rows.data = 1 + rows.data * confidence[rows.indices]
-        vectors = factorise(rows, FACTORS, RIDGE, seed)
+        vectors = factorise(rows, FACTORS, RIDGE, seed, ITERATIONS)
         # Vectors grow with the community. In this unit CAUTION means the same at any size.
         vectors /= np.sqrt(max(RIDGE, np.square(vectors).sum() / FACTORS))
         with threadpool_limits(1, "blas"):
@@ -74,7 +75,7 @@ class Factors:
 
 def _fondness(interactions: Interactions) -> Weights:
     """The likes, weighted by their playcounts to average 1 for each user."""
-    fondness = csr_array(interactions.likes.multiply(interactions.plays), dtype=np.float32)
+    fondness = interactions.likes.multiply(interactions.plays).tocsr().astype(np.float32)
     fondness.data **= np.float32(PLAYS_EXPONENT)
     lengths = np.diff(fondness.indptr)
     fondness.data /= np.repeat(fondness.sum(axis=1) / np.maximum(lengths, 1), lengths)

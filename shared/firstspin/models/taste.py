@@ -13,7 +13,10 @@ MOST_FAVOURED = 200  # beyond these, more artists add time and hardly any inform
 MOST_DISLIKED = 50
 PLAYS_EXPONENT = 0.25  # sixteen times the plays make a like count double
 HALF_LIKE_PLAYS = 3.0  # this many plays, short of a like, count as half of one
-DISLIKE = -0.5
+DISLIKE = -0.25
+# People dislike what they are offered, which is close to their taste. Unchecked, a few dislikes
+# would cancel a like, so together they weigh at most this times the root of all the rest.
+ALL_DISLIKES = 0.3
 
 
 class Taste(NamedTuple):
@@ -44,6 +47,10 @@ class Taste(NamedTuple):
             strongest = np.argsort(-weights, kind="stable")[:MOST_FAVOURED]
             kept[strongest[weights[strongest] > 0]] = True
             artists, weights = artists[kept], weights[kept]
+        if len(evidence.disliked):
+            against = weights < 0
+            most = ALL_DISLIKES * (weights[~against].sum() or 1) ** 0.5
+            weights[against] = max(DISLIKE, -most / against.sum())
         return cls(artists, weights, sum(map(abs, weights.tolist())))
 
     def below(self, artists: int) -> "Taste":

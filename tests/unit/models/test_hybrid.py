@@ -82,12 +82,15 @@ def test_someone_who_plays_everything_more_gets_the_same_scores(hybrid):
 
 
 def test_a_dislike_sinks_its_scene_without_ruling_it_out(hybrid):
-    for model, evidence in (
-        (hybrid, listener(disliked=[40])),
-        (Hybrid(), with_peers(listener(disliked=[40]))),
-    ):
-        assert not set(best(model, evidence)) & set(POP)
-        assert model.scores(evidence, COMMUNITY)[POP].min() > 0
+    evidence = listener(disliked=[40])
+    for model, known in (hybrid, evidence), (Hybrid(), with_peers(evidence)):
+        scores, chart = model.scores(known, COMMUNITY), COMMUNITY.fans
+        kept = scores[41:60] / chart[41:60] / (scores[JAZZ] / chart[JAZZ]).mean()
+        assert 0 < kept.min() < kept.max() < 0.6
+
+
+def test_many_dislikes_within_a_scene_do_not_cancel_a_like_of_it(hybrid):
+    assert set(best(hybrid, listener(liked=[0], disliked=range(1, 13)), n=7)) <= set(JAZZ)
 
 
 def test_a_dislike_overrules_a_like(hybrid):
