@@ -15,6 +15,7 @@ from firstspin.telemetry import Metrics
 SERVICES = ("gateway", "descriptor", "neighbor", "recommender", "listening", "trainer", "monitor")
 
 Clock = Callable[[], float]  # Unix seconds
+Job = Callable[[], Awaitable[object]]  # runs until cancelled
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Service:
     """What each service's `build(context)` returns, once it is fit to handle events."""
 
     subscriptions: Sequence[Subscription[Any]] = ()
-    tasks: Sequence[Callable[[], Awaitable[object]]] = ()  # each runs until cancelled
+    tasks: Sequence[Job] = ()
     is_ready: Callable[[], bool] = lambda: True
     model_version: Callable[[], int | None] = lambda: None
     app: Starlette | None = None  # routes of its own, beside health and metrics

@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 import msgspec
 from fastapi.exceptions import RequestValidationError
-from redis.exceptions import OutOfMemoryError, RedisError
+from redis.exceptions import OutOfMemoryError, RedisError, TryAgainError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -54,6 +54,8 @@ async def answer_with_problem(_: Request, error: Exception) -> Response:
 def passing_cause(error: Exception) -> str:
     if isinstance(error, UnavailableError):
         return str(error)
+    if isinstance(error, TryAgainError):
+        return "An import has not finished."
     if isinstance(error, OutOfMemoryError):
         return "Redis is full."
     if isinstance(error, RedisError) and str(error).startswith("MISCONF"):

@@ -12,6 +12,7 @@ import msgspec
 
 from firstspin import pictures
 from firstspin.arrays import Pixels
+from firstspin.bus import publish
 from firstspin.errors import UnavailableError
 from firstspin.events import LISTENING_EVENTS, Recommendations, Submission
 from firstspin.listens import Listen, Total, check_reports
@@ -105,6 +106,13 @@ class Gateway:
             key = (origin if backfill else str(reports[0].user)).encode()
             await self.context.bus.send(LISTENING_EVENTS, [(key, value) for value in values])
             return wait and await self.in_time(*receipts)
+
+    async def drain(self) -> bool:
+        """Whether all listens before this one on the stream have been applied, in time."""
+        with self.context.mailbox.expect() as (reply_to, receipt):
+            nothing = Submission(1, "", 0, self.context.clock(), True, reply_to, [], [])
+            await publish(self.context.bus, LISTENING_EVENTS, [("", nothing)])
+            return await self.in_time(receipt)
 
     async def in_time(self, *outcomes: Awaitable[object]) -> bool:
         try:

@@ -4,12 +4,13 @@ import asyncio
 import logging
 import socket
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from secrets import token_hex
 
 from firstspin.retry import PASSING_FAULTS, until_it_works
+from firstspin.service import Job
 from firstspin.settings import Settings
 from firstspin.store import connect
 from firstspin.store.health import HEARTBEAT_SECONDS, Heartbeat, Heartbeats
@@ -33,7 +34,7 @@ async def hosting(
         wired = [await wire(name, database, bus, mailbox, time.time) for name in names]
         probes = Probes(wired, siblings)
         consumers = [consumer for each in wired for consumer in each.consumers]
-        jobs = [
+        jobs: list[Job] = [
             mailbox.run,
             partial(bus.run, consumers),
             *(task for each in wired for task in each.service.tasks),
@@ -49,10 +50,10 @@ async def hosting(
 
 
 @asynccontextmanager
-async def running(jobs: Sequence[Callable[[], Awaitable[object]]]) -> AsyncIterator[None]:
+async def running(jobs: Sequence[Job]) -> AsyncIterator[None]:
     """Keeps jobs going for as long as the block runs."""
 
-    async def run(job: Callable[[], Awaitable[object]]) -> None:
+    async def run(job: Job) -> None:
         await job()
 
     async with asyncio.TaskGroup() as group:

@@ -1,6 +1,8 @@
 """A client of a running firstspin."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 from urllib.parse import quote, urlsplit
 
@@ -31,7 +33,7 @@ class Client:
         try:
             self.http = httpx.Client(
                 base_url=url,
-                headers={"Authorization": f"Bearer {key}".encode()},
+                headers={b"Authorization": f"Bearer {key}".encode()},
                 timeout=httpx.Timeout(None, connect=5),
                 trust_env=urlsplit(url).hostname not in LOOPBACK,
             )
@@ -79,20 +81,30 @@ class Client:
                 cause = "It was accepted but not applied; see `firstspin status`."
         raise UnavailableError(cause)
 
+    def download(self, path: str) -> Iterator[bytes]:
+        with self._open("GET", path) as response:
+            yield from response.iter_bytes()
+
     def _send(self, method: str, path: str, **request: Any) -> httpx.Response:
+        with self._open(method, path, **request) as response:
+            response.read()
+            return response
+
+    @contextmanager
+    def _open(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
         try:
-            response = self.http.request(method, path, **request)
+            with self.http.stream(method, path, **request) as response:
+                _raise_for_problem(response)
+                yield response
         except httpx.TransportError as error:
             raise UnavailableError(f"There is no answer from {self.url}: {error}") from None
-        raise_for_problem(response)
-        return response
 
 
 class _LaterError(UnavailableError):
     pass
 
 
-def raise_for_problem(response: httpx.Response) -> None:
+def _raise_for_problem(response: httpx.Response) -> None:
     if response.is_success:
         return
     status = response.status_code

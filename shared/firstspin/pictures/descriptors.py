@@ -12,6 +12,7 @@ _CLASSES = {
     "cl": ("color_layout", "ColorLayout"),
     "eh": ("edge_histogram", "EdgeHistogram"),
     "dc": ("dominant_color", "DominantColor"),
+    "fused": ("fused", "Fused"),
     "dinov2": ("dinov2", "Dinov2"),
 }
 DESCRIPTOR_NAMES = tuple(_CLASSES)

@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 
 from firstspin.arrays import numbers
-from firstspin.serving.lists import Options, Scoring, Serving
+from firstspin.serving.lists import Listing, Options, Scoring, Serving
 from firstspin.serving.reasons import FAVOURITE
 from firstspin.store.artists import Track
 from firstspin.store.catalog import TrackLists
@@ -38,18 +38,17 @@ async def next_tracks(
     serving: Serving, scoring: Scoring, n: int, city: str | None
 ) -> list[QueuedTrack]:
     recommended = serving.choose(scoring, Options(n=ARTISTS_A_KIND))
-    listings = {"recommended": recommended}
+    listings: dict[Kind, Listing] = {"recommended": recommended}
     if city:
         listings["local"] = serving.choose(scoring, Options(n=ARTISTS_A_KIND, city=city))
     pools: dict[Kind, list[int]] = {kind: [] for kind in ROTATION}
     pools["liked"] = _favourites(scoring)
-    for kind in pools.keys() & listings.keys():
-        pools[kind] = listings[kind].artists.tolist()
+    pools |= {kind: listing.artists.tolist() for kind, listing in listings.items()}
     candidates = list({artist for pool in pools.values() for artist in pool})
     tracks = await serving.catalogs.tracks(scoring.listener.number, candidates, TRACKS_AN_ARTIST)
     slots = fill_queue(pools, tracks, n)
 
-    reasons = {}
+    reasons: dict[tuple[Kind, int], str] = {}
     for kind, listing in listings.items():
         chosen = [artist for slot_kind, artist, _ in slots if slot_kind == kind]
         explained = await serving.explain(None, replace(listing, artists=numbers(chosen)))

@@ -68,7 +68,7 @@ class Settings(SettingsGroup):
     train_every: float = Field(default=3600.0, gt=0)
     """Seconds between refits, while listens keep arriving."""
 
-    descriptor: Literal["cs", "dinov2"] = "cs"
+    descriptor: Literal["cs", "fused", "dinov2"] = "cs"
     """How pictures are compared. `dinov2` needs the `vision` extra."""
     neighbors: int = Field(default=250, ge=1, le=5000)
     """How many picture-neighbors vote."""

@@ -129,7 +129,7 @@ class Listeners:
         if whole or catalog != self._catalog_version:
             self.artist_names.forget()
         self._fans, self._cursor, self._catalog_version = fans, cursor, catalog
-        mode = meta[5].decode() if meta[5] else "normal"
+        mode: Mode = (meta[5] or b"normal").decode()  # type: ignore[assignment]
         return Situation(Community(fans, listeners), index_changes, catalog, model or None, mode)
 
 

@@ -26,3 +26,12 @@ local function shards_for(marks)
   while marks > MARKS_A_SHARD * shards do shards = 2 * shards end
   return shards
 end
+
+-- Every key that is one user's alone, but for the neighborhood, which can be found again.
+local function keys_of(number, account)
+  local keys = { PROFILE, PLAYS, TOTALS, HISTORY, OLD_HISTORY, RECENT, OPINIONS, CODES, THUMBNAIL }
+  for i, prefix in ipairs(keys) do keys[i] = prefix .. number end
+  local _, marks = struct.unpack(ACCOUNT, account)
+  for shard = 0, shards_for(marks) - 1 do keys[#keys + 1] = MARKS .. number .. ':' .. shard end
+  return keys
+end

@@ -1,4 +1,5 @@
 -- Removes a user from every key, and leaves a digest of the name to turn away older events.
+-- include writable
 -- include accounts
 -- include journals
 -- include pictures
@@ -8,7 +9,7 @@ call('HDEL', ERASED, redis.sha1hex(name)) -- a full Redis lets a script go on if
 call('HSET', ERASED, redis.sha1hex(name), now)
 local account = call('HGET', USERS, name)
 if not account then return emit('user-deleted', name, { user = name }) end
-local number, marks = struct.unpack(ACCOUNT, account)
+local number = struct.unpack(ACCOUNT, account)
 
 forget_picture(number, generic_users, now)
 local liked = {}
@@ -20,10 +21,8 @@ change_fans(liked, {})
 if #liked > 0 then call('HINCRBY', META, 'listeners', -1) end
 call('HDEL', LIKES, packed(number))
 call('HDEL', GROUPS, packed(number))
-for _, part in ipairs({ PROFILE, PLAYS, TOTALS, HISTORY, OLD_HISTORY, RECENT, OPINIONS }) do
-  call('UNLINK', part .. number)
-end
-for shard = 0, shards_for(marks) - 1 do call('UNLINK', MARKS .. number .. ':' .. shard) end
+call('HDEL', TOKENS, call('HGET', PROFILE .. number, 'token') or '')
+for _, key in ipairs(keys_of(number, account)) do call('UNLINK', key) end
 call('HDEL', USERS, name)
 call('HINCRBY', META, 'reports', 1)
 emit('user-deleted', name, { user = name, number = number })

@@ -30,3 +30,9 @@ local function change_fans(artists, change_of)
   end
   if #changes > 0 then note(FANS_JOURNAL, 200, table.concat(changes)) end
 end
+
+local MOST_PEERS = 250
+
+local function add_peer(artist, user)
+  if call('LPUSH', PEERS .. artist, user) > MOST_PEERS then call('RPOP', PEERS .. artist) end
+end

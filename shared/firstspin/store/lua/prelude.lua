@@ -7,6 +7,7 @@ local USERS = 'fs:users'               -- hash: name -> account (see users.lua)
 local ERASED = 'fs:erased'             -- hash: digest of a name -> when it was erased
 local LIKES = 'fs:likes'               -- hash: packed user -> packed artists
 local GROUPS = 'fs:groups'             -- hash: packed user -> group
+local TOKENS = 'fs:tokens'             -- hash: digest of a scrobbler's token -> user
 local PENDING = 'fs:pending'           -- hash: user -> pixels that wait to be described
 local ARTISTS = 'fs:artists'           -- hash: identity -> artist
 local ARTIST_NAMES = 'fs:artist-names' -- hash: artist -> name as first seen

@@ -1,4 +1,5 @@
 -- Takes a version of its own, so that an upload still in flight cannot bring the picture back.
+-- include writable
 -- include accounts
 -- include journals
 -- include pictures

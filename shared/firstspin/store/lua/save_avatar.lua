@@ -1,4 +1,5 @@
 -- Stores a described picture, unless a later one is there. A flat picture has no codes.
+-- include writable
 -- include accounts
 -- include journals
 -- include pictures

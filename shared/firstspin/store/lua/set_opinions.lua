@@ -1,3 +1,4 @@
+-- include writable
 -- include accounts
 -- include artists
 local name, opinion, how = unpack(ARGV, 1, 3)

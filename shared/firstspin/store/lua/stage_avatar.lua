@@ -1,4 +1,5 @@
 -- Keeps an upload's pixels for the descriptor service, and announces them. Returns their version.
+-- include writable
 -- include accounts
 -- include journals
 -- include pictures

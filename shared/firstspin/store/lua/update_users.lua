@@ -1,4 +1,5 @@
 -- Sets users' group and city. An absent one stays as it is, and '' removes it.
+-- include writable
 -- include accounts
 local function set(key, field, value)
   if value == '' then call('HDEL', key, field) elseif value then call('HSET', key, field, value) end
