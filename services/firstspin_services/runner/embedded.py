@@ -21,7 +21,7 @@ from firstspin_services.runner.host import hosting
 from firstspin_services.runner.probes import Sibling, listen
 
 # A picture's way to its list is one process, which neither an import nor a fit holds up.
-PROCESSES = (("descriptor", "neighbor", "recommender"), ("listening",), ("trainer",))
+PROCESSES = (("descriptor", "neighbor", "recommender"), ("listening", "monitor"), ("trainer",))
 
 
 @dataclass(frozen=True)
