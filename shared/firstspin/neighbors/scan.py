@@ -4,6 +4,7 @@ A code's sketch adds its bytes up into 64 sums, capped at 255. Adding and cappin
 two codes closer, so a row whose sketch is too far away is passed over without any loss.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from firstspin.arrays import Codes, Numbers
 LINE = 64  # bytes in a cache line, and so in a sketch
 _BLOCK = 4096
 _ROWS_AHEAD = 12
+
+# numba's own types have callers pass the typing context, which numba in fact supplies.
+_intrinsic: Callable[[Any], Callable[..., Any]] = intrinsic
 
 
 @njit(cache=True, nogil=True)
@@ -110,7 +114,7 @@ def _distance(codes: Codes, row: int, code: Codes) -> int:
     return total
 
 
-@intrinsic
+@_intrinsic
 def _line_distance(_typing: Any, one: Any, other: Any) -> Any:
     """The L1 distance between the 64 bytes at two addresses.
 
@@ -126,22 +130,21 @@ def _line_distance(_typing: Any, one: Any, other: Any) -> Any:
         )
         gaps = builder.sub(a, b)
         sizes = builder.select(builder.icmp_signed("<", gaps, wide(None)), builder.neg(gaps), gaps)
-        add_up = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(wide.element, [wide]), "llvm.vector.reduce.add.v64i32"
-        )
+        signature = ir.FunctionType(wide.element, [wide])
+        add_up = builder.module.declare_intrinsic("llvm.vector.reduce.add.v64i32", [], signature)
         return builder.call(add_up, [sizes])
 
     return int32(one, other), build
 
 
-@intrinsic
+@_intrinsic
 def _prefetch(_typing: Any, address: Any) -> Any:
     """Start bringing the line at this address into the cache."""
 
     def build(_context: Any, builder: Any, _signature: Any, addresses: Any) -> None:
         pointer, flag = cgutils.voidptr_t, cgutils.int32_t
         signature = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
-        prefetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch.p0", [], signature)
         to_read, keep_close, as_data = flag(0), flag(3), flag(1)
         builder.call(
             prefetch, [builder.inttoptr(addresses[0], pointer), to_read, keep_close, as_data]
