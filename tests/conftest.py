@@ -11,3 +11,12 @@ settings.load_profile("seeded")
 def data():
     require(DATA.is_dir(), "the reference data is not at ../shared/data")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """One broker for the whole run. Tests keep apart by their topic prefix."""
+    from tests.support.kafka import broker
+
+    with broker(tmp_path_factory.mktemp("broker")) as running:
+        yield running

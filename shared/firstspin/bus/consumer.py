@@ -16,6 +16,8 @@ from firstspin.telemetry import Metrics
 
 KEPT_OF_A_DEAD_RECORD = 16_384  # bytes
 
+Decode = Callable[[bytes], E | None]  # reads a topic in another format; None skips a record
+
 log = logging.getLogger(__name__)
 
 
@@ -28,8 +30,6 @@ class Consumer(Generic[E]):
         self.subscription = subscription
         self.service = metrics.service
         self.topic = subscription.topic
-        # A bus replaces this to read a topic in another format. None skips a record.
-        self.decode: Callable[[bytes], E | None] = self.topic.decode
         self.lag = 0
         self._progress_at = -math.inf
         self._bus = bus
@@ -57,14 +57,16 @@ class Consumer(Generic[E]):
         self.lag = lag
         self._progress_at = time.monotonic()
 
-    async def deliver(self, records: Sequence[Record], position: Position | None) -> None:
+    async def deliver(
+        self, records: Sequence[Record], position: Position | None, decode: Decode[E] | None = None
+    ) -> None:
         """Return once every record is applied or dead-lettered, and the position is stored.
 
         Raises PositionMovedError when Redis holds another position than the batch began at.
         The bus must then read on from the stored one.
         """
         with self._seconds.time():
-            batch = await self._decode(records, position)
+            batch = await self._decode(records, position, decode or self.topic.decode)
             await until_it_works(lambda: self._handle(batch), on_fault=self._retries.inc)
             if position:
                 await until_it_works(lambda: self._positions.advance(position))
@@ -83,11 +85,13 @@ class Consumer(Generic[E]):
         )
         await until_it_works(lambda: publish(self._bus, DEAD_LETTERS, [(record.place, letter)]))
 
-    async def _decode(self, records: Sequence[Record], position: Position | None) -> Batch[E]:
+    async def _decode(
+        self, records: Sequence[Record], position: Position | None, decode: Decode[E]
+    ) -> Batch[E]:
         batch = Batch[E]([], [], position)
         for record in records:
             try:
-                event = self.decode(record.value)
+                event = decode(record.value)
             except (ValueError, RecursionError) as error:
                 await self.bury(record, str(error))
             else:

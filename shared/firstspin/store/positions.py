@@ -1,8 +1,9 @@
 """How far each shared subscription has read. Kept beside the state, so a backup holds both."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from firstspin.store import Database
+from firstspin.store import Database, key
 
 
 class Position(NamedTuple):
@@ -25,6 +26,10 @@ class Positions:
         """The stored position, which becomes `default` if there is none."""
         stored: bytes = await self._database.call("open_position", name, default)
         return stored.decode()
+
+    async def read(self, names: Sequence[str]) -> list[str | None]:
+        stored = await self._database.command("HMGET", key("positions"), *names) if names else []
+        return [text and text.decode() for text in stored]
 
     async def advance(self, position: Position) -> None:
         if not await self._database.call("advance", *position):

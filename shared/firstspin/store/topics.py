@@ -20,6 +20,9 @@ class Cursor(NamedTuple):
         return f"{self.entry_id} {self.count}"
 
 
+BEFORE_ALL = Cursor("0-0", 0)
+
+
 class TopicStreams:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -52,6 +55,11 @@ class TopicStreams:
         """Drop what is older than the grace and behind every reader. Returns the end."""
         last_id, added, _ = await self._database.call("trim", topic, grace_seconds)
         return Cursor(last_id.decode(), added)
+
+    async def drop_through(self, topic: str, entry_id: str) -> None:
+        time, sequence = entry_id.split("-")
+        first_kept = f"{time}-{int(sequence) + 1}"
+        await self._database.command("XTRIM", key("topic", topic), "MINID", first_kept)
 
     async def size_in_bytes(self, topics: Sequence[str]) -> int:
         size: int = await self._database.call("topic_bytes", *topics)

@@ -1,0 +1,134 @@
+"""How every Kafka client here connects, and fails."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.errors import KafkaError
+
+from firstspin.errors import InputError, UnavailableError
+from firstspin.settings.kafka import KafkaSettings
+
+FETCH_BYTES = 500_000  # of each partition, at a time
+STOP_SECONDS = 2
+
+
+class Connection:
+    def __init__(self, brokers: str | None, settings: KafkaSettings) -> None:
+        if not brokers:
+            raise InputError("FIRSTSPIN_KAFKA_BROKERS is not set.")
+        self.settings = settings
+        self._brokers = [broker.strip() for broker in brokers.split(",") if broker.strip()]
+        self._security = _security(settings)
+
+    def options(self, **others: object) -> dict[str, Any]:
+        """The arguments of any aiokafka client."""
+        return {
+            "bootstrap_servers": self._brokers,
+            "client_id": "firstspin",
+            "request_timeout_ms": round(self.settings.timeout * 1000),
+            "metadata_max_age_ms": 10_000,  # how soon a new partition is noticed
+            **self._security,
+            **others,
+        }
+
+    def reader(self, group: str | None = None, **others: object) -> AIOKafkaConsumer:
+        """A consumer that commits nothing, and starts at the end unless it is told to seek."""
+        if group:
+            session_ms = round(self.settings.session_timeout * 1000)
+            others |= {
+                "group_id": group,
+                "session_timeout_ms": session_ms,
+                "heartbeat_interval_ms": min(1000, session_ms // 3),
+                "request_timeout_ms": session_ms + round(self.settings.timeout * 1000),
+            }
+        return _Reader(
+            enable_auto_commit=False,
+            isolation_level="read_committed",
+            max_partition_fetch_bytes=FETCH_BYTES,
+            **self.options(**others),
+        )
+
+    @asynccontextmanager
+    async def request(self) -> AsyncIterator[None]:
+        """What is done inside ends in time, or raises UnavailableError."""
+        try:
+            async with asyncio.timeout(self.settings.timeout):
+                yield
+        except TimeoutError:
+            raise UnavailableError("Kafka did not answer in time.") from None
+        except KafkaError as error:
+            raise UnavailableError(f"Kafka is not available: {error}") from None
+
+    @asynccontextmanager
+    async def started(self, client: Any) -> AsyncIterator[None]:
+        try:
+            async with self.request():
+                await client.start()
+            yield
+        finally:
+            await stop(client)
+
+    async def check(self) -> None:
+        """Name what keeps every broker out of reach, which aiokafka only logs."""
+        try:
+            hosts = collect_hosts(self._brokers, randomize=False)
+        except ValueError:
+            hosts = []
+        if not hosts or not all(0 < port < 2**16 for _, port, _ in hosts):
+            raise InputError("FIRSTSPIN_KAFKA_BROKERS is not valid: use host:port,host:port.")
+        for host, port, _ in hosts:
+            try:
+                async with asyncio.timeout(self.settings.timeout):
+                    (await create_conn(host, port, **self._security)).close()
+                return
+            except (OSError, KafkaError) as error:
+                cause = f"{host}:{port}: {str(error).rstrip('.') or 'no answer in time'}"
+        raise UnavailableError(f"Cannot connect to Kafka at {cause}.")
+
+
+async def stop(client: Any) -> None:
+    """Close a client, without waiting for a broker that is gone."""
+    with suppress(TimeoutError, KafkaError):
+        async with asyncio.timeout(STOP_SECONDS):
+            await client.stop()
+
+
+class _Reader(AIOKafkaConsumer):  # type: ignore[misc]
+    async def start(self) -> None:
+        await super().start()
+        # If records sit unread for 0.1 s, aiokafka starts a long poll without their partition,
+        # whose next records must then wait for it to time out.
+        self._fetcher._prefetch_backoff = 60
+
+
+def _security(settings: KafkaSettings) -> dict[str, Any]:
+    options: dict[str, Any] = {"security_protocol": "PLAINTEXT"}
+    if settings.tls or settings.ca_file or settings.cert_file or settings.key_file:
+        options = {"security_protocol": "SSL", "ssl_context": _tls(settings)}
+    if not (settings.username or settings.password):
+        return options
+    if not (settings.username and settings.password):
+        raise InputError("Set both FIRSTSPIN_KAFKA_USERNAME and FIRSTSPIN_KAFKA_PASSWORD.")
+    return options | {
+        "security_protocol": f"SASL_{options['security_protocol']}",
+        "sasl_mechanism": settings.sasl_mechanism,
+        "sasl_plain_username": settings.username,
+        "sasl_plain_password": settings.password.get_secret_value(),
+    }
+
+
+def _tls(settings: KafkaSettings) -> ssl.SSLContext:
+    if settings.key_file and not settings.cert_file:
+        raise InputError("FIRSTSPIN_KAFKA_KEY_FILE needs FIRSTSPIN_KAFKA_CERT_FILE.")
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+        if settings.cert_file:
+            context.load_cert_chain(settings.cert_file, settings.key_file, password="")
+    except ssl.SSLError as error:
+        raise InputError(f"A Kafka certificate or key is not unencrypted PEM: {error}.") from None
+    return context

@@ -1,0 +1,236 @@
+"""Gives a shared subscription each partition's records in order, from the position in Redis.
+
+A reader is trusted with nothing: it may repeat, drop or withhold records. Repeats are left out,
+and whenever it is found to be past the position, it is sent back there.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple, NoReturn, Protocol
+
+from aiokafka import ConsumerRecord, TopicPartition
+
+from firstspin.bus import Record
+from firstspin.bus.consumer import Consumer
+from firstspin.bus.kafka.logs import Extent, Logs
+from firstspin.errors import UnavailableError
+from firstspin.retry import until_it_works
+from firstspin.store.positions import Position, PositionMovedError, Positions
+
+CHECK_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Mark(NamedTuple):
+    """The next offset to read, in one incarnation of a topic."""
+
+    topic_id: str
+    offset: int
+
+    def __str__(self) -> str:
+        return f"{self.topic_id} {self.offset}"
+
+
+def position_name(service: str, partition: TopicPartition) -> str:
+    return f"kafka:{partition.topic}/{service}/{partition.partition}"
+
+
+async def read_marks(
+    positions: Positions, service: str, partitions: Sequence[TopicPartition]
+) -> dict[TopicPartition, Mark]:
+    """Those that are stored."""
+    stored = await positions.read([position_name(service, each) for each in partitions])
+    pairs = ((each, text.split()) for each, text in zip(partitions, stored, strict=True) if text)
+    return {each: Mark(topic_id, int(offset)) for each, (topic_id, offset) in pairs}
+
+
+def as_records(partition: TopicPartition, fetched: Sequence[ConsumerRecord]) -> list[Record]:
+    log_name = f"{partition.topic}/{partition.partition}"
+    return [
+        Record(
+            each.key or b"",
+            each.value or b"",
+            each.timestamp / 1000 if each.timestamp > 0 else time.time(),
+            f"{log_name}/{each.offset}@{each.timestamp}",
+        )
+        for each in fetched
+    ]
+
+
+class Source(NamedTuple):
+    """How to read one Kafka topic."""
+
+    decode: Callable[[bytes], Any]
+    from_latest: bool = False
+
+
+class Reader(Protocol):
+    """A member of a consumer group, which calls the feed's `assign` and `take`."""
+
+    def seek(self, partition: TopicPartition, offset: int) -> Awaitable[None]:
+        """Try to read on from there. The partition may have gone to another replica."""
+
+
+class Feed:
+    def __init__(
+        self,
+        consumer: Consumer[Any],
+        sources: Mapping[str, Source],
+        batch_records: int,
+        logs: Logs,
+        positions: Positions,
+    ) -> None:
+        self.topics = list(sources)
+        self._consumer = consumer
+        self._sources = sources
+        self._batch_records = batch_records
+        self._logs = logs
+        self._positions = positions
+        self._assigned: Sequence[TopicPartition] | None = None
+        self._reassigned = asyncio.Event()
+        self._waiting: dict[TopicPartition, Mark] = {}  # behind their end at the last check
+        self._delivering = False
+
+    def assign(self, partitions: Sequence[TopicPartition] | None) -> None:
+        """None while this replica is not in its group."""
+        self._assigned = partitions
+        self._reassigned.set()
+
+    async def take(
+        self, reader: Reader, partition: TopicPartition, fetched: Sequence[ConsumerRecord]
+    ) -> None:
+        """Deliver what is new in one fetch."""
+        mark = await until_it_works(partial(self._mark, partition))
+        if mark is None or fetched[-1].offset < mark.offset:
+            return None
+        if not await self._follows_on(partition, mark, fetched[0]):
+            return await reader.seek(partition, mark.offset)
+        if fetched[0].offset < mark.offset:
+            fetched = [each for each in fetched if each.offset >= mark.offset]
+        self._delivering = True
+        try:
+            for start in range(0, len(fetched), self._batch_records):
+                batch = fetched[start : start + self._batch_records]
+                before, mark = mark, Mark(mark.topic_id, batch[-1].offset + 1)
+                await self._consumer.deliver(
+                    as_records(partition, batch),
+                    self._step(partition, before, mark),
+                    self._sources[partition.topic].decode,
+                )
+        except PositionMovedError:
+            if mark := await until_it_works(partial(self._mark, partition)):
+                await reader.seek(partition, mark.offset)
+        finally:
+            self._delivering = False
+
+    async def watch(self, reader: Reader) -> NoReturn:
+        """Notice what no arriving record would show, and report progress."""
+        while True:
+            is_new = self._reassigned.is_set()
+            self._reassigned.clear()
+            await until_it_works(partial(self._check, reader, is_new))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._reassigned.wait(), CHECK_SECONDS)
+
+    async def _follows_on(
+        self, partition: TopicPartition, mark: Mark, first: ConsumerRecord
+    ) -> bool:
+        if first.offset <= mark.offset != 0:
+            return True
+        # At 0, the record may also be left over from a topic that has since been made anew.
+        with suppress(UnavailableError):
+            due = await self._logs.first_between(partition, mark.offset, first.offset + 1)
+            return bool(due and (due.offset, due.timestamp) == (first.offset, first.timestamp))
+        return False
+
+    async def _check(self, reader: Reader, is_new: bool) -> None:
+        if (partitions := self._assigned) is None:
+            return
+        # Read before the ends, a position is past one only if records are gone.
+        marks = await read_marks(self._positions, self._consumer.service, partitions)
+        extents = await self._logs.extents(self.topics)
+        if missing := set(self.topics) - {each.topic for each in extents}:
+            raise UnavailableError(f"The topic {min(missing)} does not exist.")
+        lag, waiting, is_stalled = 0, {}, False
+        for partition in filter(extents.__contains__, partitions):
+            extent, stored = extents[partition], marks.get(partition)
+            with suppress(PositionMovedError):
+                mark = stored or await self._open(partition, extents)
+                mark = await self._skip_what_is_gone(partition, mark, extent)
+                if self._waiting.get(partition) == mark and not self._delivering:
+                    mark = await self._skip_what_is_empty(partition, mark, extent)
+                    is_stalled |= mark.offset < extent.end
+                    await self._send_back(reader, partition, mark, extent)
+                elif is_new or mark != stored:
+                    await reader.seek(partition, mark.offset)
+                if mark.offset < extent.end:
+                    waiting[partition] = mark
+                    lag += extent.end - mark.offset
+        self._waiting = waiting
+        if self._delivering or is_stalled:
+            self._consumer.lag = lag
+        else:
+            self._consumer.report(lag)
+
+    async def _send_back(
+        self, reader: Reader, partition: TopicPartition, mark: Mark, extent: Extent
+    ) -> None:
+        if mark.offset < extent.end:
+            name = position_name(self._consumer.service, partition)
+            log.warning("reading again", extra={"position": name, "offset": mark.offset})
+            await reader.seek(partition, mark.offset)
+
+    async def _open(
+        self, partition: TopicPartition, extents: Mapping[TopicPartition, Extent]
+    ) -> Mark:
+        extent, service = extents[partition], self._consumer.service
+        offset = extent.start
+        if self._sources[partition.topic].from_latest:
+            # A partition that is added later is read whole.
+            count = str(sum(each.topic == partition.topic for each in extents))
+            at_first = await self._positions.open(f"kafka:{partition.topic}/{service}", count)
+            offset = extent.end if partition.partition < int(at_first) else offset
+        mark = Mark(extent.topic_id, offset)
+        if await self._positions.open(position_name(service, partition), str(mark)) != str(mark):
+            raise PositionMovedError
+        return mark
+
+    async def _skip_what_is_gone(
+        self, partition: TopicPartition, mark: Mark, extent: Extent
+    ) -> Mark:
+        if mark.topic_id != extent.topic_id:
+            loss = "The topic was made anew, and any records of the old one from here on are lost."
+        elif mark.offset > extent.end:
+            loss = f"The partition was cut back to offset {extent.end}, so it is read again."
+        elif mark.offset < extent.start:
+            loss = (
+                f"Kafka deleted offsets {mark.offset} to {extent.start - 1} before they were read."
+            )
+        else:
+            return mark
+        place = f"{partition.topic}/{partition.partition}/{mark.offset}"
+        await self._consumer.bury(Record(b"", b"", time.time(), place), loss)
+        return await self._move(partition, mark, Mark(extent.topic_id, extent.start))
+
+    async def _skip_what_is_empty(
+        self, partition: TopicPartition, mark: Mark, extent: Extent
+    ) -> Mark:
+        if await self._logs.first_between(partition, mark.offset, extent.end):
+            return mark
+        return await self._move(partition, mark, Mark(mark.topic_id, extent.end))
+
+    async def _mark(self, partition: TopicPartition) -> Mark | None:
+        marks = await read_marks(self._positions, self._consumer.service, [partition])
+        return marks.get(partition)
+
+    async def _move(self, partition: TopicPartition, before: Mark, after: Mark) -> Mark:
+        await self._positions.advance(self._step(partition, before, after))
+        return after
+
+    def _step(self, partition: TopicPartition, before: Mark, after: Mark) -> Position:
+        return Position(position_name(self._consumer.service, partition), str(before), str(after))

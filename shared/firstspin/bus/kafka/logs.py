@@ -1,0 +1,104 @@
+"""What the brokers hold: which topics exist, and where each partition starts and ends."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import TopicAlreadyExistsError, for_code
+
+from firstspin.bus.kafka.connection import Connection
+from firstspin.bus.kafka.metadata import Description, describe
+from firstspin.errors import InputError, UnavailableError
+from firstspin.events import TOPICS
+
+DAY_MS = 86_400_000
+
+
+class Extent(NamedTuple):
+    topic_id: str
+    start: int
+    end: int
+
+
+class Logs:
+    def __init__(self, connection: Connection, reader: AIOKafkaConsumer) -> None:
+        self._connection = connection
+        self._reader = reader
+        self.own_topics = [connection.settings.prefix + topic.name for topic in TOPICS]
+
+    async def describe(self, topics: Collection[str]) -> dict[str, Description]:
+        try:
+            async with self._connection.request():
+                return await describe(self._reader._client, topics)
+        except NotImplementedError:
+            raise InputError("The brokers give no topic ids: Kafka 2.8 is needed.") from None
+
+    async def missing(self, topics: Collection[str]) -> list[str]:
+        existing = await self.describe(topics)
+        return [topic for topic in topics if topic not in existing]
+
+    async def extents(self, topics: Collection[str]) -> dict[TopicPartition, Extent]:
+        """Of every partition of those topics that exist."""
+        ids = {
+            TopicPartition(topic, index): description.id
+            for topic, description in (await self.describe(topics)).items()
+            for index in range(description.partitions)
+        }
+        async with self._connection.request():
+            starts = await self._reader.beginning_offsets(list(ids))
+            ends = await self._reader.end_offsets(list(ids))
+        return {each: Extent(ids[each], starts[each], ends[each]) for each in ids}
+
+    async def first_between(
+        self, partition: TopicPartition, start: int, end: int
+    ) -> ConsumerRecord | None:
+        """Compaction and transactions leave offsets that hold no record."""
+        reader = self._connection.reader(auto_offset_reset="none", fetch_max_wait_ms=10)
+        async with self._connection.started(reader), self._connection.request():
+            reader.assign([partition])
+            reader.seek(partition, start)
+            while await reader.position(partition) < end:
+                if fetched := await reader.getmany(timeout_ms=20, max_records=1):
+                    record = fetched[partition][0]
+                    return record if record.offset < end else None
+        return None
+
+    async def create_own_topics(self) -> list[str]:
+        """Create the missing ones, and return their names."""
+        if not (missing := await self.missing(self.own_topics)):
+            return []
+        settings = self._connection.settings
+        retention_ms = round(settings.retention_days * DAY_MS)
+        # Only a closed segment is deleted, so one must close often enough for erasure.
+        config = {"retention.ms": str(retention_ms), "segment.ms": str(min(retention_ms, DAY_MS))}
+        admin = AIOKafkaAdminClient(**self._connection.options())
+        try:
+            async with self._connection.request():
+                await admin.start()
+                brokers = len((await admin.describe_cluster())["brokers"])
+                copies = settings.replication or min(3, brokers)
+                config["min.insync.replicas"] = str(max(1, copies - 1))
+                response = await admin.create_topics(
+                    [NewTopic(name, settings.partitions, copies, None, config) for name in missing]
+                )
+        finally:
+            await admin.close()
+        for name, code, reason in response.topic_errors:
+            if code and code != TopicAlreadyExistsError.errno:  # another service was faster
+                kind = UnavailableError if for_code(code).retriable else InputError
+                raise kind(f"Kafka did not create the topic {name}: {reason}")
+        async with self._connection.request():
+            while await self.missing(missing):
+                await asyncio.sleep(0.05)
+        return missing
+
+
+@asynccontextmanager
+async def open_logs(connection: Connection) -> AsyncIterator[Logs]:
+    await connection.check()
+    reader = connection.reader()
+    async with connection.started(reader):
+        yield Logs(connection, reader)

@@ -1,0 +1,39 @@
+"""Moves to Kafka the events that Lua scripts commit along with their state."""
+
+import asyncio
+from functools import partial
+from typing import Any, NoReturn
+
+from firstspin import events
+from firstspin.bus import Bus
+from firstspin.events import Topic
+from firstspin.retry import until_it_works
+from firstspin.store import Database
+from firstspin.store.leases import Lease
+from firstspin.store.topics import BEFORE_ALL, TopicStreams
+
+# Each is relayed by the service that writes it, so no other needs to be running.
+OUTBOXES: dict[str, tuple[Topic[Any], ...]] = {
+    "gateway": (events.AVATAR_UPLOADED, events.USER_DELETED),
+    "descriptor": (events.DESCRIPTOR_COMPUTED,),
+    # Listens are there only if the same Redis was last used in embedded mode.
+    "listening": (events.PREFERENCES_CHANGED, events.LISTENING_EVENTS),
+}
+BATCH_RECORDS = 200
+POLL_SECONDS = 0.5  # how often an idle relay renews its lease; an entry wakes it at once
+
+
+async def relay(database: Database, bus: Bus, topic: Topic[Any]) -> NoReturn:
+    """An entry is dropped once Kafka has it, so a crash in between only repeats it."""
+    streams = TopicStreams(database)
+
+    async def forward(lease: Lease) -> None:
+        if not await lease.hold():
+            await asyncio.sleep(POLL_SECONDS)
+        elif entries := await streams.read(topic.name, BEFORE_ALL, BATCH_RECORDS, POLL_SECONDS):
+            await bus.send(topic, [(key, value) for _, key, value in entries])
+            await streams.drop_through(topic.name, entries[-1][0])
+
+    async with Lease(database, f"outbox/{topic.name}") as lease:
+        while True:
+            await until_it_works(partial(forward, lease))

@@ -1,0 +1,129 @@
+"""firstspin in cluster mode: `firstspin run` processes on a real broker, with their own Redis."""
+
+import asyncio
+import subprocess
+from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import find_spec
+
+import httpx
+import redis
+
+from firstspin.service import SERVICES
+from firstspin_services.runner.embedded_redis import persistence, server_binary, socket_folder
+from tests.support import COMMAND, environment
+from tests.support.kafka import free_port, new_prefix
+from tests.support.system import SETTINGS, System, eventually
+
+BUILT = [name for name in SERVICES if find_spec(f"firstspin_services.{name}")]
+# Each process takes seconds to start.
+FEW_PROCESSES = (["gateway"], [name for name in BUILT if name != "gateway"])
+QUICK_KAFKA = {
+    "FIRSTSPIN_KAFKA_PARTITIONS": 2,
+    "FIRSTSPIN_KAFKA_SESSION_TIMEOUT": 4,
+    "FIRSTSPIN_KAFKA_TIMEOUT": 20,  # patient enough for a busy machine
+}
+
+
+class Process:
+    """A command that a test can kill and start again."""
+
+    def __init__(self, command, env, log):
+        self.command, self.env, self.log = [str(word) for word in command], env, log
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(self.command, env=self.env, stdout=log, stderr=log)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        """Its exit status after SIGTERM."""
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def wait_until_ready(self):
+        def is_ready():
+            assert self.process.poll() is None, self.log.read_text()[-3000:]
+            return self.is_ready()
+
+        eventually(is_ready, 240)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+class RedisProcess(Process):
+    def __init__(self, folder, socket_path):
+        folder.mkdir(parents=True)
+        self.folder, self.url = folder, f"unix://{socket_path}"
+        command = [server_binary(), "--port", 0, "--unixsocket", socket_path, "--dir", folder]
+        super().__init__([*command, "--save", "", *persistence(False)], None, folder / "redis.log")
+
+    def is_ready(self):
+        with suppress(redis.RedisError), redis.Redis.from_url(self.url) as client:
+            return client.dbsize() >= 0
+
+
+class ServiceProcess(Process):
+    def __init__(self, services, env, folder, command=COMMAND):
+        port = free_port()
+        self.services, self.url = services, f"http://127.0.0.1:{port}"
+        log = folder / f"{'+'.join(services)}-{port}.log"
+        super().__init__([*command, "run", *services, "--port", port], env, log)
+        self._http = httpx.Client(base_url=self.url, trust_env=False, timeout=30)
+
+    def is_ready(self):
+        with suppress(httpx.TransportError):
+            return self._http.get("/readyz").is_success
+
+    def metrics(self):
+        return self._http.get("/metrics").text
+
+
+class Cluster(System):
+    def __init__(self, folder, kafka, settings, groups, stack):
+        self.folder, self.kafka, self._stack = folder, kafka, stack
+        sockets = stack.enter_context(socket_folder())
+        self.redis_process = stack.enter_context(RedisProcess(folder / "redis", sockets / "redis"))
+        self.redis_process.wait_until_ready()
+        self.settings = {
+            "FIRSTSPIN_KAFKA_BROKERS": kafka.address,
+            "FIRSTSPIN_KAFKA_PREFIX": new_prefix(),
+            "FIRSTSPIN_REDIS_URL": self.redis_process.url,
+            "FIRSTSPIN_DATA": folder,
+        } | (QUICK_KAFKA | SETTINGS | settings)
+        self.prefix = self.settings["FIRSTSPIN_KAFKA_PREFIX"]
+        self.processes = []
+        for services in groups:
+            self.run(*services)
+        super().__init__(self.process_of("gateway").url, self.redis_process.url)
+        stack.enter_context(self.http)
+
+    def run(self, *services, command=COMMAND, **settings):
+        """Start one more process, without waiting for it."""
+        env = environment(**self.settings | settings)
+        process = self._stack.enter_context(ServiceProcess(services, env, self.folder, command))
+        self.processes.append(process)
+        return process
+
+    def process_of(self, service):
+        return next(each for each in self.processes if service in each.services)
+
+    def produce(self, topic, values, **options):
+        asyncio.run(self.kafka.produce(self.prefix + topic, values, **options))
+
+
+@contextmanager
+def cluster(folder, kafka, groups=FEW_PROCESSES, **settings):
+    """A ready system, with a process for each group of services. Their logs are in `folder`."""
+    with ExitStack() as stack:
+        system = Cluster(folder, kafka, settings, groups, stack)
+        for process in system.processes:
+            process.wait_until_ready()
+        yield system
