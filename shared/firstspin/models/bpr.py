@@ -15,7 +15,7 @@ FACTORS = 63  # and a bias
 LEARNING_RATE = 0.05
 RIDGE = 0.01
 EPOCHS = 100
-RIVALS = 256
+RIVALS = 256  # stand in, at a fold-in, for all the items not liked
 FOLD_IN_STEPS = 5
 FOLD_IN_RATE = 1.2
 

@@ -20,8 +20,8 @@ BALANCE = 0.5
 RIDGE = 30.0
 ITERATIONS = 10
 TAG_CONFIDENCE = 0.25  # a tag is fitted as a listener who likes its artists, this surely
-CAUTION = 10.0  # the fold-in's ridge for one like, over the fit's; it falls as evidence grows
-SWEEPS = 3
+CAUTION = 10.0  # the fold-in's ridge for one like; it falls as evidence grows
+SWEEPS = 3  # of the fold-in; more change nothing
 LEAST_COSINE = 0.3  # unrelated vectors of this length rarely come closer
 
 
@@ -32,16 +32,18 @@ class Factors:
     codes: NDArray[np.int8]  # (factors, artists)
     scales: Scores  # (artists,) what one step of a code is worth
     confidence: Scores  # (artists,)
-    spectrum: Scores  # (factors,) each axis's sum of squares, in units of the fit's ridge
+    spectrum: Scores  # (factors,) each axis's sum of squares
 
     @classmethod
     def fit(cls, interactions: Interactions, seed: int) -> Self:
         confidence = confidences(interactions.community.fans, BALANCE)
         rows = vstack([_fondness(interactions), TAG_CONFIDENCE * interactions.tagged.T], "csr")
         rows.data = 1 + rows.data * confidence[rows.indices]
-        vectors = factorise(rows, FACTORS, RIDGE, seed, ITERATIONS)
+        # In a community of a few dozen, the full ridge would leave nothing but noise.
+        ridge = min(RIDGE, rows.nnz**0.5 / 2)
+        vectors = factorise(rows, FACTORS, ridge, seed, ITERATIONS)
         # Vectors grow with the community. In this unit CAUTION means the same at any size.
-        vectors /= np.sqrt(max(RIDGE, np.square(vectors).sum() / FACTORS))
+        vectors /= np.sqrt(max(ridge, np.square(vectors).sum() / FACTORS))
         with threadpool_limits(1, "blas"):
             spectrum, axes = np.linalg.eigh(vectors.T @ vectors)
             turned = axes.T @ vectors.T

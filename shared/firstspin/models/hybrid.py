@@ -17,7 +17,6 @@ from firstspin.models.taste import Taste
 from firstspin.models.trained import Trained
 
 PRIOR_WEIGHT = 0.2  # of the picture or the chart, beside one like; it falls as evidence grows
-PEER_WEIGHT = 1.0
 MINOR_REASON = 0.25  # a second reason must count at least this much of the first
 _PICTURES = "pictures."
 
@@ -76,7 +75,7 @@ class Hybrid:
         if self.trained:
             shares += self.trained.shares(taste, items)
         if len(evidence.peer_likes):
-            shares += PEER_WEIGHT * peer_shares(evidence.peer_likes, taste, items)
+            shares += peer_shares(evidence.peer_likes, taste, items)
         shares[(taste.weights < 0)[:, None] | (taste.artists[:, None] == items)] = 0
         best = np.argsort(-shares.T, kind="stable")[:, :2]
         strengths = shares[best, np.arange(len(items))[:, None]]
@@ -114,7 +113,7 @@ class Hybrid:
         else:
             linked, latent = np.zeros(len(fans), np.float32), np.zeros(0, np.float32)
         if len(peer_likes):
-            linked += PEER_WEIGHT * peer_scores(peer_likes, taste, fans)
+            linked += peer_scores(peer_likes, taste, fans)
         return linked, latent
 
 

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from firstspin.arrays import Numbers, Ragged, numbers
 from firstspin.models.evidence import Community, Evidence
-from firstspin.preferences import LIKE_AFTER_PLAYS, is_liked
+from firstspin.preferences import LIKE_AFTER_PLAYS, MAX_PLAYS, is_liked
 
 if TYPE_CHECKING:
     import polars as pl
@@ -99,7 +99,8 @@ class Interactions:
         item = pl.concat_str(pl.col("^(artist|track)$"), separator="\t")
         frame = playcounts.with_columns(pl.col("user").cast(pl.String), item=item)
         users, items = (Vocabulary(frame[column].unique().sort()) for column in ("user", "item"))
-        frame = frame.with_columns(pl.col("user", "item").rank("dense") - 1)
+        numbered = pl.col("user", "item").rank("dense") - 1
+        frame = frame.with_columns(numbered, pl.col("plays").clip(0, MAX_PLAYS))
         shape = len(users), len(items)
         table = cls.from_numbers(frame["user"], frame["item"], frame["plays"], shape)
         ratings = None

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import block_diag, csr_array
 
 from firstspin.arrays import Ragged, numbers
 from firstspin.models.evidence import Community, Evidence
@@ -121,6 +122,15 @@ def test_an_unplayed_artist_scores_only_through_a_shared_tag(hybrid):
 
 def test_a_like_of_an_unplayed_artist_leads_on_through_its_tags(hybrid):
     assert set(best(hybrid, listener(liked=[UNPLAYED_METAL]))) <= set(METAL)
+
+
+@pytest.mark.parametrize("crowd", [3, 12, 60])
+def test_a_tiny_scene_is_not_lost_beside_a_larger_one(crowd):
+    plays = block_diag([np.full((3, 2), 9), np.full((crowd, 3), 9)], "csr", np.int32)
+    table, fan = Interactions(csr_array(plays)), listener(liked=[0])
+    model = Hybrid.fit(table)
+    assert best(model, fan, 1, table.community) == [1]
+    assert [own.tolist() for own in model.reasons(fan, numbers([1, 2]))] == [[0], []]
 
 
 def test_tags_alone_can_be_fitted():

@@ -38,5 +38,9 @@ def test_some_users_keep_their_rows_and_all_items():
     assert table.evidence(0).liked.tolist() == [2]
 
 
+def test_a_huge_playcount_is_still_a_like():
+    assert Interactions.from_frame(FRAME.with_columns(plays=pl.lit(3 * 10**9))).likes.nnz == 4
+
+
 def test_an_empty_table_has_no_listeners():
     assert Interactions.from_numbers([], [], []).community.listeners == 0
