@@ -17,7 +17,7 @@ from pathlib import Path
 
 from tests.benchmarks.measure import Row
 
-ROWS_PER_USER = 19_000
+ROWS_PER_USER, ARTISTS_PER_USER = 19_000, 1_000
 ARTISTS, TRACKS = 170_000, 1_500_000  # about as many as the real set has
 WORDS = ["the", "night", "of", "love", "black", "river", "electric", "dream", "girl", "radio"]
 ODD_NAMES = [
@@ -47,17 +47,21 @@ def write_listens(path, count):
         return pl.DataFrame({"id": ids, "name": names})
 
     artists, tracks = catalogue(ARTISTS), catalogue(TRACKS)
+    users = count // ROWS_PER_USER + 1
+    tastes = (random.random((users, ARTISTS_PER_USER)) ** 4 * ARTISTS).astype(int)
     with path.open("wb") as file:
         for start in range(0, count, 500_000):
             row = np.arange(start, min(start + 500_000, count))
-            track = (random.random(len(row)) ** 4 * TRACKS).astype(int)
+            rank = (random.random(len(row)) ** 2 * ARTISTS_PER_USER).astype(int)
+            artist = tastes[row // ROWS_PER_USER, rank]
+            track = artist * (TRACKS // ARTISTS) + random.integers(TRACKS // ARTISTS, size=len(row))
             seconds = (
                 1_245_000_000 - row % ROWS_PER_USER * 7_000 - random.integers(7_000, size=len(row))
             )
             columns = [
                 "user_" + pl.Series(row // ROWS_PER_USER).cast(str).str.zfill(6),
                 pl.from_epoch(pl.Series(seconds)).dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
-                *artists[track * ARTISTS // TRACKS],
+                *artists[artist],
                 *tracks[track],
             ]
             frame = pl.DataFrame({str(place): column for place, column in enumerate(columns)})

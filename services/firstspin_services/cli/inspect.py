@@ -41,7 +41,8 @@ def _report(history: "History") -> dict[str, Any]:
     counts = counted.playcounts
     # A playlist's entry is imported as enough plays to be a like, but is reported as one.
     is_playlist = all(file.table.layout.is_playlist for file in history.files)
-    weight = history.options.like_after + 1 if is_playlist else 1
+    like_after = history.options.like_after
+    weight = like_after + 1 if is_playlist else 1
     users = counts["user"].n_unique()
     report = {
         "format": history.format,
@@ -62,7 +63,7 @@ def _report(history: "History") -> dict[str, Any]:
         plays = dict(ranked.select("artist", "plays").iter_rows())
         report["user"] = counts["user"][0]
         report["playcounts"] = {artist: count // weight for artist, count in plays.items()}
-        report["liked"] = [artist for artist, count in plays.items() if is_liked(count)]
+        report["liked"] = [artist for artist, n in plays.items() if is_liked(n, like_after)]
     return report
 
 

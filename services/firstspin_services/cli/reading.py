@@ -35,13 +35,15 @@ def _read_options(
     ] = None,
 ) -> "ReadOptions":
     from firstspin.readers import ReadOptions
+    from firstspin.settings import Settings
 
     columns = {}
     for number, entry in enumerate(read_columns.split(","), 1):
         field, _, column = (part.strip() for part in entry.partition("="))
         if field not in ("", "-"):
             columns[field.lower()] = column or str(number)
-    return ReadOptions(read_format, columns, read_user, read_date_order, read_encoding)
+    like_after = Settings.read().like_after
+    return ReadOptions(read_format, columns, read_user, read_date_order, read_encoding, like_after)
 
 
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:

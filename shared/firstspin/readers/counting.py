@@ -73,23 +73,26 @@ def tally(history: History, by: By = "artist") -> Tally:
         **({"track": _Numbering("track", "track_id")} if by == "track" else {}),
     }
     keys = list(numberings)
-    shares = defaultdict(list)
+    # Times are kept only where there may be totals to compare them with.
+    has_totals = any("plays" in file.table.found for file in history.files)
+    kept = [column for column in _SPARSE if has_totals or column != "time"]
+    shares, spans = defaultdict(list), []
     for batch in history.batches():
+        spans += [batch["time"].min(), batch["time"].max()]
         batch = batch.with_columns(**{key: numberings[key].numbers(batch) for key in keys[:2]})
         batch = batch.with_columns(mark=_marks(batch))
         batch = batch.with_columns(**{key: numberings[key].numbers(batch) for key in keys[2:]})
-        slim = batch.select(*keys, *(column for column in _SPARSE if batch[column].count()))
+        slim = batch.select(*keys, *(column for column in kept if batch[column].count()))
         slim = slim.with_columns(share=pl.col("user") % _SHARES)
         for share, part in slim.partition_by("share", include_key=False, as_dict=True).items():
             shares[share].append(part)
 
-    counts, spans, rows, distinct = [], [], 0, 0
+    counts, rows, distinct = [], 0, 0
     while shares:
         part = pl.concat([*shares.popitem()[1], pl.DataFrame(schema=_SPARSE)], how="diagonal")
         rows += len(part)
         part = part.filter(pl.col("mark").is_null() | pl.col("mark").is_first_distinct())
         distinct += len(part)
-        spans += [part["time"].min(), part["time"].max()]
         counts.append(_counted(part, keys))
     named = pl.concat(counts).sort(keys)
     named = named.with_columns(
