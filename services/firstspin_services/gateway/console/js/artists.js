@@ -1,0 +1,10 @@
+// What every list of artists shares.
+
+import { h } from "./dom.js";
+
+/** Two artists may share a name. */
+export const identity = ({ artist, artist_id }) => JSON.stringify([artist, artist_id ?? null]);
+
+export const nothingToRecommend = () =>
+  h("p.hint", "There is nothing to recommend yet. Load some listening with ", h("code", "firstspin replay"),
+    ", or start ", h("code", "firstspin demo"), ".");

@@ -1,0 +1,150 @@
+// A listener: looks one up, acts for them, and keeps what is shown up to date.
+
+import { get, segment, send, userPath, watch } from "./api.js";
+import { identity } from "./artists.js";
+import { avatar, initial, listenerLink } from "./avatar.js";
+import { byId, fill, h, named, toast } from "./dom.js";
+import { panels } from "./panels.js";
+import { redraw } from "./redraw.js";
+
+const LOCAL_PICKS = 5;
+const SHOWS = 3;
+const QUEUED = 7;
+
+export function listenerView(setup) {
+  let user = null;
+  let following = null;
+
+  function tuneTo(next) {
+    following?.abort();
+    user = next;
+    if (user === null) return;
+    byId("user").value = user;
+    fill(byId("presets"), setup.sample_listeners.map((name) =>
+      h("a", { href: listenerLink(name), "aria-current": name === user && "page" }, name)));
+    if (user) {
+      following = new AbortController();
+      follow(user, setup, following.signal);
+    } else {
+      const orPreset = setup.sample_listeners.length ? ", or pick a preset" : "";
+      notice("Who is listening?", `Enter a listener's name${orPreset}. You will see what they play and what comes next, and can watch their list change.`);
+    }
+  }
+
+  byId("lookup").addEventListener("submit", (event) => {
+    event.preventDefault();
+    if (byId("user").value === user) tuneTo(user);
+    else location.hash = listenerLink(byId("user").value);
+  });
+  return { tuneTo };
+}
+
+function notice(title, advice, isBusy = false) {
+  const record = h(isBusy ? "div.record.spinning" : "div.record");
+  fill(byId("listener"), h("div.lobby", { role: "status" }, record, h("h1", title), h("p", advice)));
+}
+
+async function read(user, signal) {
+  const path = userPath(user);
+  const profile = await get(path, {}, signal);
+  const items = async (part, query) => (await get(`${path}/${part}`, query, signal)).items;
+  const { city } = profile;
+  const [taste, queue, local, shows] = await Promise.all([
+    get("console/taste", { user }, signal),
+    items("radio", { n: QUEUED }),
+    city ? items("recommendations", { city, n: LOCAL_PICKS }) : [],
+    city ? items("shows", { n: SHOWS }) : [],
+  ]);
+  return { profile, ...taste, queue, local, shows };
+}
+
+function follow(user, setup, signal) {
+  const lastPlayed = new Map(); // from this page, so that those artists stay in view
+  let portrait = { status: "none", node: initial(user) };
+  let shown = "";
+  let reading = null;
+  let isStale = false;
+
+  async function readAndDraw() {
+    try {
+      const state = await read(user, signal);
+      const status = state.profile.avatar_status;
+      if (status !== portrait.status) portrait = { status, node: avatar(user, signal) };
+      if (JSON.stringify(state) === shown) return;
+      shown = JSON.stringify(state);
+      redraw(byId("listener"), panels({ ...state, portrait: portrait.node, lastPlayed }, setup.can_write && actions));
+    } catch (problem) {
+      if (signal.aborted) return;
+      shown = "";
+      if (problem.status !== 404) notice("No signal.", `${problem.message} Press “Tune in” to try again.`);
+      else notice(["Nobody is called “", named(user), "”."], "Check the spelling and the capitals. A listener appears with their first picture or play; until then they get the chart.");
+    }
+  }
+
+  // One read at a time, and one more after any news that came during it.
+  function refresh() {
+    isStale = true;
+    reading ??= (async () => {
+      while (isStale && !signal.aborted) {
+        isStale = false;
+        await readAndDraw();
+      }
+      reading = null;
+    })();
+  }
+
+  const act = (write) => async (item) => {
+    try {
+      toast(await write(item));
+      refresh();
+    } catch (problem) {
+      toast("That did not work. ", problem.message);
+    }
+  };
+  const setDislike = (method, { artist, artist_id }) =>
+    send(method, `${userPath(user)}/dislikes/${segment(artist)}`, { query: { artist_id } });
+
+  const actions = {
+    play: act(async (item) => {
+      const { artist, artist_id, track, track_id } = item;
+      const body = JSON.stringify([{ user, artist, artist_id, track, track_id }]);
+      lastPlayed.set(identity(item), Date.now());
+      const { status } = await send("POST", "listens", { query: { wait: true }, body });
+      return ["Played ", named(artist), status === 200 ? "." : ", but it is still waiting to be counted."];
+    }),
+    dislike: act(async (item) => {
+      await setDislike("PUT", item);
+      return ["No more ", named(item.artist), "."];
+    }),
+    forgive: act(async (item) => {
+      await setDislike("DELETE", item);
+      return [named(item.artist), " may be played again."];
+    }),
+    erase() {
+      fill(byId("confirm-title"), "Delete ", named(user), "?");
+      byId("keep").onclick = () => byId("confirm").close();
+      byId("erase").onclick = act(async () => {
+        byId("confirm").close();
+        await send("DELETE", userPath(user));
+        location.hash = listenerLink("");
+        byId("user").focus();
+        return [named(user), " was deleted."];
+      });
+      byId("confirm").showModal();
+    },
+  };
+
+  // A browser allows a site few connections, so a tab in the background gives its stream up.
+  let watching = null;
+  function watchIfSeen() {
+    watching?.abort();
+    watching = new AbortController();
+    if (!document.hidden) watch(user, refresh, AbortSignal.any([signal, watching.signal]));
+  }
+
+  document.addEventListener("visibilitychange", watchIfSeen, { signal });
+  signal.addEventListener("abort", () => byId("confirm").close());
+  notice("Tuning in…", null, true);
+  refresh();
+  watchIfSeen();
+}
