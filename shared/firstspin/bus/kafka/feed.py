@@ -7,9 +7,11 @@ and whenever it is found to be past the position, it is sent back there.
 import asyncio
 import logging
 import time
+from bisect import bisect_left
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple, NoReturn, Protocol
 
 from aiokafka import ConsumerRecord, TopicPartition
@@ -94,7 +96,7 @@ class Feed:
         self._assigned: Sequence[TopicPartition] | None = None
         self._reassigned = asyncio.Event()
         self._waiting: dict[TopicPartition, Mark] = {}  # behind their end at the last check
-        self._delivering = False
+        self._is_busy = False
 
     def assign(self, partitions: Sequence[TopicPartition] | None) -> None:
         """None while this replica is not in its group."""
@@ -105,28 +107,14 @@ class Feed:
         self, reader: Reader, partition: TopicPartition, fetched: Sequence[ConsumerRecord]
     ) -> None:
         """Deliver what is new in one fetch."""
-        mark = await until_it_works(partial(self._mark, partition))
-        if mark is None or fetched[-1].offset < mark.offset:
-            return None
-        if not await self._follows_on(partition, mark, fetched[0]):
-            return await reader.seek(partition, mark.offset)
-        if fetched[0].offset < mark.offset:
-            fetched = [each for each in fetched if each.offset >= mark.offset]
-        self._delivering = True
+        self._is_busy = True
         try:
-            for start in range(0, len(fetched), self._batch_records):
-                batch = fetched[start : start + self._batch_records]
-                before, mark = mark, Mark(mark.topic_id, batch[-1].offset + 1)
-                await self._consumer.deliver(
-                    as_records(partition, batch),
-                    self._step(partition, before, mark),
-                    self._sources[partition.topic].decode,
-                )
-        except PositionMovedError:
-            if mark := await until_it_works(partial(self._mark, partition)):
+            if not await self._deliver(partition, fetched) and (
+                mark := await self._mark(partition)
+            ):
                 await reader.seek(partition, mark.offset)
         finally:
-            self._delivering = False
+            self._is_busy = False
 
     async def watch(self, reader: Reader) -> NoReturn:
         """Notice what no arriving record would show, and report progress."""
@@ -137,10 +125,30 @@ class Feed:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._reassigned.wait(), CHECK_SECONDS)
 
+    async def _deliver(self, partition: TopicPartition, fetched: Sequence[ConsumerRecord]) -> bool:
+        """False if the reader is out of step."""
+        if (mark := await self._mark(partition)) is None:
+            return False
+        if not await self._follows_on(partition, mark, fetched[0]):
+            return False
+        first_new = bisect_left(fetched, mark.offset, key=attrgetter("offset"))
+        for start in range(first_new, len(fetched), self._batch_records):
+            batch = fetched[start : start + self._batch_records]
+            before, mark = mark, Mark(mark.topic_id, batch[-1].offset + 1)
+            try:
+                await self._consumer.deliver(
+                    as_records(partition, batch),
+                    self._step(partition, before, mark),
+                    self._sources[partition.topic].decode,
+                )
+            except PositionMovedError:
+                return False
+        return True
+
     async def _follows_on(
         self, partition: TopicPartition, mark: Mark, first: ConsumerRecord
     ) -> bool:
-        if first.offset <= mark.offset != 0:
+        if mark.offset > 0 and first.offset <= mark.offset:
             return True
         # At 0, the record may also be left over from a topic that has since been made anew.
         with suppress(UnavailableError):
@@ -162,7 +170,7 @@ class Feed:
             with suppress(PositionMovedError):
                 mark = stored or await self._open(partition, extents)
                 mark = await self._skip_what_is_gone(partition, mark, extent)
-                if self._waiting.get(partition) == mark and not self._delivering:
+                if self._waiting.get(partition) == mark and not self._is_busy:
                     mark = await self._skip_what_is_empty(partition, mark, extent)
                     is_stalled |= mark.offset < extent.end
                     await self._send_back(reader, partition, mark, extent)
@@ -172,7 +180,7 @@ class Feed:
                     waiting[partition] = mark
                     lag += extent.end - mark.offset
         self._waiting = waiting
-        if self._delivering or is_stalled:
+        if self._is_busy or is_stalled:
             self._consumer.lag = lag
         else:
             self._consumer.report(lag)
@@ -225,8 +233,8 @@ class Feed:
         return await self._move(partition, mark, Mark(mark.topic_id, extent.end))
 
     async def _mark(self, partition: TopicPartition) -> Mark | None:
-        marks = await read_marks(self._positions, self._consumer.service, [partition])
-        return marks.get(partition)
+        read = partial(read_marks, self._positions, self._consumer.service, [partition])
+        return (await until_it_works(read)).get(partition)
 
     async def _move(self, partition: TopicPartition, before: Mark, after: Mark) -> Mark:
         await self._positions.advance(self._step(partition, before, after))
