@@ -11,10 +11,15 @@ from firstspin_services.cli.serve import announce
 
 commands = typer.Typer()
 
+FEWEST_FOR_DRIFT = 2_000  # listeners
+
 
 @commands.command()
 def demo(
     exit_after: Annotated[bool, typer.Option("--exit", help="Stop instead of staying up.")] = False,
+    drift: Annotated[
+        bool, typer.Option("--drift", help="Let tastes shift, until the alarm fires.")
+    ] = False,
     listeners: Annotated[int, typer.Option(min=100, help="The community's size.")] = 3000,
     port: Annotated[
         int | None, typer.Option(help="By default 8000, or any if it is taken.")
@@ -27,9 +32,13 @@ def demo(
     from firstspin.telemetry import configure_logging
     from firstspin_services.runner.process import run_until_stopped
 
+    if drift and listeners < FEWEST_FOR_DRIFT:
+        raise InputError(f"--drift needs at least {FEWEST_FOR_DRIFT:,} listeners.")
+
     async def main(settings: Settings) -> None:
         from firstspin.clients.gateway import Client
         from firstspin_services.cli.demo_steps import community as steps
+        from firstspin_services.cli.demo_steps.drift import SimulatedPast
         from firstspin_services.runner.embedded import embedded
 
         note("Starting. The first run compiles its kernels, which takes a little while.")
@@ -39,6 +48,11 @@ def demo(
                     steps.load_community, client, listeners, settings.data / "simulated"
                 )
                 await asyncio.to_thread(steps.show_cold_starts, client, community)
+                if drift or not exit_after:
+                    past = SimulatedPast(client, community)
+                    await asyncio.to_thread(past.listen_as_usual)
+                    if drift:
+                        await asyncio.to_thread(past.show_drift)
             if not exit_after:
                 announce(system)
                 await asyncio.Future()

@@ -11,9 +11,13 @@ from firstspin_services.cli.output import JsonFlag, note, print_json, progress
 from firstspin_services.cli.reading import with_read_options
 
 if TYPE_CHECKING:
-    from firstspin.readers import ReadOptions
+    from firstspin.clients.gateway import Client
+    from firstspin.clients.paced import Replay
+    from firstspin.readers import History, ReadOptions
 
 commands = typer.Typer()
+
+STEP_SECONDS = 0.25  # the longest that --speed gathers listens before it sends them
 
 
 @commands.command()
@@ -25,6 +29,12 @@ def replay(
         Path | None, typer.Option(help="Pictures named <user>.<ext>.", metavar="DIR")
     ] = None,
     groups: Annotated[Path | None, typer.Option(help="user,group", metavar="FILE")] = None,
+    speed: Annotated[
+        float | None,
+        typer.Option(
+            help="Play the log as if it were live, X times as fast, and score lists.", metavar="X"
+        ),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Send history through a running system, and return once it is applied."""
@@ -35,6 +45,8 @@ def replay(
 
     if not (files or avatars or groups):
         raise InputError("Give a file of listens or totals, --avatars or --groups.")
+    if speed is not None and not (files and speed > 0):
+        raise InputError("--speed takes a number above 0, and a file of listens that have times.")
     # Everything is read before anything is sent, so that a bad file changes nothing.
     histories = [read(file, options) for file in files or ()]
     summaries = [history.check() for history in histories]
@@ -43,15 +55,19 @@ def replay(
 
     with Client.from_environment() as client:
         client.call("PATCH", "/v1/users", json=[])  # fails early if the key cannot write
-        for history, summary in zip(histories, summaries, strict=True):
-            with progress("Listening", summary.rows) as advance:
-                backfill.send_history(client, history, advance)
+        unsent, refused, lists = pictures, dict[Path, str](), 0
+        if speed:
+            played = _play(client, histories, pictures, speed)
+            unsent, refused, lists = played.unsent_avatars, played.refused_avatars, played.lists
+        else:
+            for history, summary in zip(histories, summaries, strict=True):
+                with progress("Listening", summary.rows) as advance:
+                    backfill.send_history(client, history, advance)
         details = [{"user": user, "group": group} for user, group in group_of.items()]
         backfill.send_in_parts(client, "PATCH", "/v1/users", details)
-        refused = {}
-        if pictures:
-            with progress("Pictures", len(pictures)) as advance:
-                refused = backfill.send_avatars(client, pictures, advance)
+        if unsent:
+            with progress("Pictures", len(unsent)) as advance:
+                refused |= backfill.send_avatars(client, unsent, advance)
 
     skipped = Counter[str]()
     for summary in summaries:
@@ -67,9 +83,33 @@ def replay(
         "avatars": len(pictures) - len(refused),
         "groups": len(group_of),
     }
+    if speed:
+        sent["lists"] = lists
     if as_json:
         print_json(sent | {"skipped": skipped})
     else:
         print(
             f"Applied {', '.join(f'{n:,} {what}' for what, n in sent.items() if n) or 'nothing'}."
         )
+
+
+def _play(
+    client: "Client", histories: "list[History]", pictures: dict[str, Path], speed: float
+) -> "Replay":
+    from firstspin.clients import backfill
+    from firstspin.clients.paced import Replay
+    from firstspin.evaluation.replay_log import sorted_log, steps
+    from firstspin.preferences import mark
+    from firstspin.settings import Settings
+    from firstspin.settings.monitor import MonitorSettings
+
+    period, train_every = MonitorSettings.read().discovery_window, Settings.read().train_every
+    played = Replay(client, f"{mark(' '.join(each.digest for each in histories)):x}", pictures)
+    with sorted_log(*histories) as log, progress("Listening", log.listens) as advance:
+        script = steps(log.frames(), period, train_every, longest=STEP_SECONDS * speed)
+        played.play(script, log.end, speed, advance)
+    if log.left_out:
+        note(f"{log.left_out:,} rows are totals or have no time, and follow as a backfill.")
+        for history in histories:  # what has been sent counts only once
+            backfill.send_history(client, history, lambda _: None)
+    return played

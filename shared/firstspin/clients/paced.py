@@ -1,0 +1,63 @@
+"""Plays a log through the gateway as if it were happening, so that the monitor scores lists."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from firstspin.clients import backfill
+from firstspin.clients.gateway import Client
+from firstspin.errors import InputError
+from firstspin.evaluation.replay_log import Step
+from firstspin.evaluation.windows import DAY
+
+VISITS_A_REQUEST = 100
+LONGEST_SILENCE = 30 * DAY  # more is cut short: one listen dated 1970 must not stall a replay
+
+
+class Replay:
+    """One log on its way. Each call returns once it is applied, so nothing overtakes anything."""
+
+    def __init__(
+        self, client: Client, name: str, avatars: Mapping[str, Path] | None = None
+    ) -> None:
+        self.unsent_avatars = dict(avatars or {})
+        self.refused_avatars: dict[Path, str] = {}
+        self.lists = 0
+        self._client = client
+        self._name = name
+
+    def play(
+        self, steps: Iterable[Step], end: float, speed: float, advance: Callable[[int], object]
+    ) -> None:
+        """`speed` seconds of the log pass in one, if the system keeps up."""
+        due, previous = time.monotonic(), None
+        for step in steps:
+            due += min(step.end - (previous or step).end, LONGEST_SILENCE) / speed
+            time.sleep(max(0, due - time.monotonic()))
+            self.take(step, clock=min(step.start, end))
+            advance(len(step.listens))
+            previous = step
+        self.serve([], clock=end)
+
+    def take(self, step: Step, clock: float) -> None:
+        if step.refit:
+            with suppress(InputError):  # nobody likes anything yet
+                self._client.call("POST", "/v1/models")
+        unsent = self.unsent_avatars
+        if files := {user: unsent.pop(user) for user, _ in step.visits if user in unsent}:
+            self.refused_avatars |= backfill.send_avatars(self._client, files, lambda _: None)
+        for start in range(0, len(step.visits), VISITS_A_REQUEST):
+            self.serve(step.visits[start : start + VISITS_A_REQUEST], clock)
+        for path, rows in backfill.requests_for(step.listens, self._name):
+            backfill.send_rows(self._client, path, rows, self._name, backfill=False)
+
+    def serve(self, visits: Sequence[tuple[str, float]], clock: float) -> None:
+        """Every listen before `clock` has been applied, so windows that end by then may close."""
+        body = {
+            "replay": self._name,
+            "clock": clock,
+            "visits": [{"user": user, "at": at} for user, at in visits],
+        }
+        self._client.apply("POST", "/v1/replay/lists", json=body)
+        self.lists += len(visits)
