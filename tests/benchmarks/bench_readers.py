@@ -80,25 +80,22 @@ def by_inspect():
     return lambda path: playcounts(read(path))["plays"].sum()
 
 
-def by_pandas():
+def by_pandas(**tuning):
     import pandas as pd
 
     def run(path):
-        """Only the four columns that firstspin keeps, and with every name left as it is."""
         table = pd.read_csv(
-            path,
-            sep="\t",
-            header=None,
-            usecols=[0, 1, 3, 5],
-            quoting=csv.QUOTE_NONE,
-            na_filter=False,
-            parse_dates=[1],
-            date_format="ISO8601",
+            path, sep="\t", header=None, quoting=csv.QUOTE_NONE, parse_dates=[1], **tuning
         )
         assert table[1].dtype.kind == "M"
         return len(table)
 
     return run
+
+
+def by_tuned_pandas():
+    """Only the four columns that firstspin keeps, and with no search for missing values."""
+    return by_pandas(usecols=[0, 1, 3, 5], na_filter=False, date_format="ISO8601")
 
 
 def measured(reader, path, count):
@@ -135,17 +132,20 @@ def rows(full):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "listens.tsv")
         apart(write_listens, path, count)
+        readers = (by_firstspin, by_pandas, by_tuned_pandas)
         runs = [
-            [*apart(measured, by_firstspin, path, count), *apart(measured, by_pandas, path, count)]
+            [figure for reader in readers for figure in apart(measured, reader, path, count)]
             for _ in range(rounds)
         ]
-        ours, our_peak, theirs, their_peak = map(statistics.median, zip(*runs, strict=True))
+        medians = map(statistics.median, zip(*runs, strict=True))
+        ours, our_peak, plain, _, tuned, their_peak = medians
         counting, counting_peak = apart(measured, by_inspect, path, count)
         refusal = apart(seconds_to_refuse, Path(folder, "listens.tsv.gz"))
 
-    peer = f"pandas read_csv, {theirs:.1f} CPU s"
-    yield Row("Read Last.fm-1K", "library", size, f"{ours:.1f} CPU s", peer, theirs / ours, 2)
-    peer = f"pandas read_csv, {their_peak:,.0f} MB"
+    for name, theirs in [("pandas read_csv", plain), ("pandas read_csv, tuned", tuned)]:
+        peer = f"{name}, {theirs:.1f} CPU s"
+        yield Row("Read Last.fm-1K", "library", size, f"{ours:.1f} CPU s", peer, theirs / ours, 2)
+    peer = f"pandas read_csv, tuned, {their_peak:,.0f} MB"
     for feature, result, peak in [
         ("Read Last.fm-1K, peak GB", f"{our_peak:,.0f} MB", our_peak),
         (
