@@ -106,11 +106,13 @@ def test_the_health_strip_shows_no_data_as_such_and_recovers_from_an_outage(page
     expect(health).to_contain_text("On air")
 
 
-def test_the_health_strip_shows_drift_and_a_precision_of_zero(page, embedded):
+@pytest.mark.parametrize("signal", ["precision", "discovery"])
+def test_the_health_strip_shows_drift_and_a_score_of_zero(page, embedded, signal):
     # Real drift takes a long replay, which the monitor's own tests do.
     quality = embedded.get("/v1/quality") | {"drift": "drifting"}
-    quality["precision"] |= {"served": 0.0, "popular": 0.125, "lists": 900}
+    quality[signal] |= {"served": 0.0, "popular": 0.125, "lists": 900}
     page.route("**/v1/quality", lambda route: route.fulfill(json=quality))
     page.goto(f"/#key={KEY}")
     expect(page.locator(".precision")).to_contain_text("0.000 chart 0.125")
+    expect(page.locator(".precision h2")).to_have_text(f"{signal.title()} against the chart")
     expect(page.locator(".drift")).to_contain_text("Drifting")

@@ -32,8 +32,10 @@ export async function send(method, path, { query = {}, body, signal } = {}) {
   if (response.ok) return response;
   if (response.status === 401) session.dispatchEvent(new Event("refused"));
   const problem = await response.json().catch(() => ({}));
-  throw new Problem(problem.detail ?? `The gateway answered ${response.status}.`, response.status);
+  throw new Problem(sentence(problem.detail ?? `the gateway answered ${response.status}`), response.status);
 }
+
+const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
 
 export const get = async (path, query, signal) => (await send("GET", path, { query, signal })).json();
 

@@ -27,7 +27,7 @@ function readings([status, quality]) {
   return h("div.strip",
     status.ready ? h("span.lamp", "On air") : h("span.lamp.off", "Degraded"),
     status.mode !== "normal" && reading("mode", "Mode", h("span.led.bad", status.mode)),
-    reading("precision", "Precision against the chart", precision(quality?.precision)),
+    precision(quality),
     reading("drift", "Drift", h(`span.led.${tone}`, drift)),
     reading("lag", "Lag, in events", h("ul.services", status.services.map(service))),
   );
@@ -35,10 +35,16 @@ function readings([status, quality]) {
 
 const reading = (name, title, content) => h(`div.reading.${name}`, h("h2.label", title), content);
 
-function precision(measured) {
-  if (!measured) return h("span.faint", "Unknown");
-  const { served, popular, lists } = measured;
-  if (served === null || popular === null) return h("span.faint", "No list has been scored yet");
+/** Likes take days to come in. Until they have, first plays stand in, under their own name. */
+function precision(quality) {
+  const isScored = (signal) => signal?.served != null && signal.popular != null;
+  const isEarly = !isScored(quality?.precision) && isScored(quality?.discovery);
+  const signal = isEarly ? quality.discovery : quality?.precision;
+  return reading("precision", `${isEarly ? "Discovery" : "Precision"} against the chart`,
+    isScored(signal) ? versus(signal) : h("span.faint", quality ? "No list has been scored yet" : "Unknown"));
+}
+
+function versus({ served, popular, lists }) {
   const bar = (name, value) => h(`span.bar.${name}`, { "--level": value / (Math.max(served, popular) || 1) });
   return h("span.versus", { title: `Over ${count(lists, "list")}` },
     h("span.bars", bar("served", served), bar("popular", popular)),

@@ -11,12 +11,9 @@ export function playlist({ items, chart, source }, milliseconds) {
   const listed = new Set(items.map(identity));
   const finds = items.filter((item) => !chartPlaces.has(identity(item))).length;
   const cables = items.map((item, place) => [place, chartPlaces.get(identity(item))]);
-  const verdict = source === "popular"
-    ? "This picture adds nothing here, so its owner would get the chart."
-    : [h("em", `${finds} of ${items.length}`), ` ${finds === 1 ? "artist" : "artists"} that the chart would have missed`];
   return [
     heading(h("span.timing", "Ready in ", h("strong", `${Math.round(milliseconds)} ms`))),
-    h("p.verdict", { role: "status" }, verdict),
+    h("p.verdict", { role: "status" }, verdict(source, finds, items.length)),
     board(
       items.map((item, place) => ownRow(item, place, chartPlaces.get(identity(item)))),
       cables.filter(([, chartPlace]) => chartPlace !== undefined),
@@ -33,6 +30,12 @@ export function blankPlaylist() {
   return [heading(), h("p.verdict.waiting", "Drop a picture to see its Top-20 beside the chart"), blank];
 }
 
+function verdict(source, finds, listed) {
+  if (source === "popular") return "This picture adds nothing here, so its owner would get the chart";
+  if (!finds) return "The chart's own artists: these neighbors like much the same as everyone";
+  return [h("em", `${finds} of ${listed}`), " artists that the chart would have missed"];
+}
+
 const heading = (timing) => h("h2.step", h("b", 3), "What those listeners like", timing);
 const rank = (place) => h("span.rank", place + 1);
 
@@ -41,7 +44,7 @@ function ownRow({ artist, reason }, place, chartPlace) {
   return h(isFind ? "li.find" : "li", { "--place": place, title: `${artist}: ${reason}` },
     rank(place),
     h("span.artist", named(artist)),
-    h("span.reason", reason),
+    h("span.reason", reason.replace("listeners with a similar picture", "neighbors")),
     isFind ? h("span.mark", "New") : movement(chartPlace - place),
   );
 }

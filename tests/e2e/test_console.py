@@ -1,0 +1,247 @@
+"""The console's flows in a real browser, on a small simulated community."""
+
+import re
+import time
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+from firstspin.simulation import SimulatedCommunity
+from tests.support.browser import chromium, tab
+from tests.support.system import KEY, READ_KEY, eventually, names
+
+SETTINGS = {"FIRSTSPIN_DEMO": 1, "FIRSTSPIN_NEIGHBORS": 40}
+COMMUNITY = SimulatedCommunity.generate(listeners=150, artists=240, picture_signal=1)
+MARKUP = "<img src=x onerror=alert(1)></li><b>&amp; #?%+"
+DROP = """bytes => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([new Uint8Array(bytes)], "me.jpg"));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+
+
+@pytest.fixture(scope="module")
+def radio(embedded, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("community")
+    COMMUNITY.write(folder)
+    people = ["--avatars", folder / "avatars", "--groups", folder / "groups.csv"]
+    embedded.command("replay", folder / "playcounts.tsv", *people)
+    embedded.call("POST", "/v1/models")
+    show = {"time": time.time() + 86_400, "venue": "The Cellar"}
+    catalog = [
+        {"artist": artist, "city": "Oslo", "tracks": ["Side A", "Side B"], "shows": [show]}
+        for artist in COMMUNITY.catalog["artist"][::10]
+    ]
+    embedded.call("POST", "/v1/catalog", 204, json=catalog)
+    return embedded
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, radio):
+    with tab(browser, radio) as page:
+        yield page
+
+
+@pytest.fixture
+def newcomer(radio, request):
+    """A listener who has a picture, and nothing else."""
+    user = request.node.name[-20:]
+    radio.upload(user, COMMUNITY.newcomer("soul", seed=request.node.location[1]))
+    return user
+
+
+def tune_in(page, user, key=KEY):
+    page.goto(f"/#key={key}")
+    page.goto(f"/#listener={quote(user, safe='')}")
+    expect(page.get_by_role("heading", level=1)).to_have_text(user)
+
+
+def button(page, panel, name):
+    return page.locator(f".panel.{panel}").get_by_role("button", name=name, exact=True)
+
+
+def artists(page, panel):
+    return page.locator(f".panel.{panel} .artist")
+
+
+def stage(page):
+    return page.locator(".stages [aria-current]")
+
+
+def test_the_demo_opens_on_a_sample_and_others_are_one_click_away(page):
+    page.goto(f"/#key={KEY}")
+    expect(page.get_by_text("Simulated community")).to_be_visible()
+    expect(page.locator(".own .artist")).to_have_count(20)
+    first = page.locator(".own .artist").all_inner_texts()
+
+    page.get_by_role("button", name="Sample picture 2").click()
+    expect(page.locator(".own .artist")).not_to_have_text(first)
+
+    page.get_by_role("link", name="Tune in to a listener").click()
+    expect(page.locator("#presets a")).to_have_text(["sim-00042", "sim-00007"])
+    page.get_by_role("link", name="sim-00042").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("sim-00042")
+
+
+def test_a_dropped_picture_shows_its_evidence_and_its_list_beside_the_chart(page, radio):
+    picture = COMMUNITY.newcomer("metal")
+    preview = radio.call("POST", "/v1/recommendations/preview?explain=true", content=picture)
+    chart = [item["artist"] for item in preview["chart"]]
+    finds = [artist for artist in names(preview) if artist not in chart]
+    writes = set()
+    page.on("request", lambda request: request.method == "GET" or writes.add(request.url))
+    page.goto(f"/#key={KEY}")
+    expect(page.locator(".own .artist")).to_have_count(20)
+
+    page.evaluate(DROP, list(picture))
+
+    assert 0 < len(finds) < 20
+    expect(page.locator(".own .artist")).to_have_text(names(preview))
+    expect(page.locator(".chart .artist")).to_have_text(chart)
+    expect(page.locator(".own .find .artist")).to_have_text(finds)
+    expect(page.locator(".cables path")).to_have_count(20 - len(finds))
+    expect(page.locator(".palette span")).to_have_count(len(preview["palette"]))
+    expect(page.locator(".guess")).to_have_text(f"Guessed group {preview['guessed_group']}")
+    expect(page.locator(".timing")).to_have_text(re.compile(r"Ready in \d+ ms"))
+    expect(page.locator(".neighbors img")).to_have_count(24)
+    expect(page.locator(".neighbors img").first).not_to_have_js_property("naturalWidth", 0)
+    assert writes == {f"{radio.url}/v1/recommendations/preview?explain=true"}
+
+    page.locator(".neighbors a").first.click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(preview["neighbors"][0]["user"])
+
+
+def test_a_listener_is_shown_as_the_api_has_them(page, radio):
+    user = "sim-00003"
+    profile = radio.call("PATCH", f"/v1/users/{user}", json={"city": "Oslo"})
+    tune_in(page, user)
+
+    listed = radio.recommendations(user)["items"]
+    expect(artists(page, "list")).to_have_text([item["artist"] for item in listed])
+    expect(page.locator(".list .reason")).to_have_text([item["reason"] for item in listed])
+    expect(artists(page, "liked")).to_have_text(profile["liked"])
+    counts = [f"{profile['playcounts'][artist]:,} plays" for artist in profile["liked"]]
+    expect(page.locator(".liked .plays")).to_have_text(counts)
+    expect(artists(page, "local")).to_have_text(
+        names(radio.recommendations(user, city="Oslo", n=5))
+    )
+    queue = radio.get(f"/v1/users/{user}/radio", n=7)
+    expect(page.locator(".queue .reason")).to_have_text(names(queue))
+    expect(page.locator(".shows")).to_contain_text("The Cellar")
+    expect(page.locator(".nameplate img")).to_be_visible()
+
+
+def test_six_plays_from_the_keyboard_make_a_like(page, radio, newcomer):
+    artist = names(radio.recommendations(newcomer))[0]
+    tune_in(page, newcomer)
+    expect(stage(page)).to_have_text("Their picture")
+
+    page.get_by_role("button", name="Delete listener").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(stage(page)).to_have_text("Their listening")
+    button(page, "near", f"Play {artist}").focus()
+    for plays in range(1, 6):
+        expect(page.locator(".near .progress")).to_have_text(f"{plays}/6")
+        page.keyboard.press("Enter")
+
+    expect(artists(page, "liked")).to_have_text([artist])
+    expect(button(page, "list", f"Play {artist}")).to_have_count(0)
+    assert radio.profile(newcomer)["playcounts"] == {artist: 6}
+
+
+def test_a_dislike_can_be_taken_back(page, radio, newcomer):
+    before = names(radio.recommendations(newcomer))
+    tune_in(page, newcomer)
+
+    button(page, "list", f"Dislike {before[0]}").click()
+    expect(artists(page, "disliked")).to_have_text(before[:1])
+    expect(button(page, "list", f"Play {before[0]}")).to_have_count(0)
+    expect(page.locator(".list .dislike").first).to_be_focused()
+
+    button(page, "disliked", f"Stop disliking {before[0]}").click()
+    expect(artists(page, "list")).to_have_text(before)
+
+
+def test_a_like_from_elsewhere_changes_the_list_live(page, radio, newcomer):
+    tune_in(page, newcomer)
+    artist = artists(page, "list").first.inner_text()
+    radio.like(newcomer, artist)
+    expect(artists(page, "liked")).to_have_text([artist])
+    expect(artists(page, "list")).to_have_text(names(radio.recommendations(newcomer)))
+
+
+def test_looking_at_a_listener_does_not_count_as_serving_them(page, radio, newcomer):
+    radio.call("PATCH", f"/v1/users/{newcomer}", json={"city": "Oslo"})
+    with radio.redis() as redis:
+
+        def served():
+            entries = redis.xrange("fs:topic:recommendations-served")
+            return [fields[b"k"].decode() for _, fields in entries]
+
+        tune_in(page, newcomer)
+        radio.recommendations("asked-afterwards")
+        seen = eventually(lambda: "asked-afterwards" in (users := served()) and users)
+    assert seen.count(newcomer) == 1  # the answer to their upload
+
+
+def test_deleting_asks_first(page, radio, newcomer):
+    tune_in(page, newcomer)
+    page.get_by_role("button", name="Delete listener").click()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    radio.profile(newcomer)
+
+    page.get_by_role("button", name="Delete listener").click()
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.get_by_text(f"{newcomer} was deleted.")).to_be_visible()
+    expect(page.locator(".nameplate")).to_have_count(0)
+    radio.call("GET", f"/v1/users/{newcomer}", 404)
+
+
+def test_namesakes_are_told_apart(page, radio):
+    rows = [{"user": "twins", "artist": "Nirvana", "artist_id": id} for id in ("us", "us", "uk")]
+    radio.listens(rows)
+    tune_in(page, "twins")
+    button(page, "near", "Play Nirvana").last.click()
+    expect(page.locator(".near .progress")).to_have_text(["2/6", "2/6"])
+    assert radio.profile("twins")["playcounts"] == {"Nirvana (us)": 2, "Nirvana (uk)": 2}
+
+
+def test_a_read_only_key_shows_everything_and_offers_no_change(page):
+    tune_in(page, "sim-00042", READ_KEY)
+    expect(page.get_by_text("Read-only key", exact=True)).to_be_visible()
+    expect(artists(page, "list")).to_have_count(20)
+    expect(page.locator("#listener button")).to_have_count(0)
+
+
+def test_markup_in_names_stays_text(page, radio):
+    radio.listens([{"user": MARKUP, "artist": MARKUP, "track": MARKUP}])
+    radio.call("PATCH", "/v1/users", 204, json=[{"user": MARKUP, "group": MARKUP, "city": MARKUP}])
+    tune_in(page, MARKUP)
+    expect(artists(page, "near")).to_have_text([MARKUP])
+
+    button(page, "near", f"Play {MARKUP}").click()
+    expect(page.locator("#toast")).to_have_text(f"Played {MARKUP}.")
+    expect(page.locator(".facts")).to_contain_text(MARKUP)
+    expect(page.locator("#listener :is(img, b), #toast :is(img, b)")).to_have_count(0)
+    assert radio.profile(MARKUP)["playcounts"] == {MARKUP: 2}
+
+
+def test_nothing_overflows_a_phone_even_with_long_names(browser, radio):
+    long = "W" * 300
+    radio.listens([{"user": long, "artist": long}])
+    radio.call("PATCH", "/v1/users", 204, json=[{"user": long, "group": long, "city": long}])
+    with tab(browser, radio, viewport={"width": 340, "height": 700}) as page:
+        tune_in(page, long)
+        assert page.locator("html").evaluate("html => html.scrollWidth") == 340
+        page.get_by_role("link", name="Try a picture").click()
+        expect(page.locator(".own .artist")).to_have_count(20)
+        assert page.locator("html").evaluate("html => html.scrollWidth") == 340
