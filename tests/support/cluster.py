@@ -1,12 +1,16 @@
 """firstspin in cluster mode: `firstspin run` processes on a real broker, with their own Redis."""
 
 import asyncio
+import io
+import signal
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
-from importlib.util import find_spec
 
 import httpx
+import numpy as np
 import redis
+from PIL import Image
+from prometheus_client.parser import text_string_to_metric_families
 
 from firstspin.service import SERVICES
 from firstspin_services.runner.embedded_redis import persistence, server_binary, socket_folder
@@ -14,14 +18,21 @@ from tests.support import COMMAND, environment
 from tests.support.kafka import free_port, new_prefix
 from tests.support.system import SETTINGS, System, eventually
 
-BUILT = [name for name in SERVICES if find_spec(f"firstspin_services.{name}")]
 # Each process takes seconds to start.
-FEW_PROCESSES = (["gateway"], [name for name in BUILT if name != "gateway"])
+FEW_PROCESSES = (["gateway"], [name for name in SERVICES if name != "gateway"])
 QUICK_KAFKA = {
     "FIRSTSPIN_KAFKA_PARTITIONS": 2,
     "FIRSTSPIN_KAFKA_SESSION_TIMEOUT": 4,
     "FIRSTSPIN_KAFKA_TIMEOUT": 20,  # patient enough for a busy machine
 }
+
+
+def noise(seed):
+    """A picture like no other."""
+    file = io.BytesIO()
+    pixels = np.random.default_rng(seed).integers(256, size=(6, 6, 3), dtype=np.uint8)
+    Image.fromarray(pixels).resize((96, 96), Image.Resampling.NEAREST).save(file, "PNG")
+    return file.getvalue()
 
 
 class Process:
@@ -71,7 +82,7 @@ class RedisProcess(Process):
 
 
 class ServiceProcess(Process):
-    def __init__(self, services, env, folder, command=COMMAND):
+    def __init__(self, services, env, folder, command):
         port = free_port()
         self.services, self.url = services, f"http://127.0.0.1:{port}"
         log = folder / f"{'+'.join(services)}-{port}.log"
@@ -82,13 +93,24 @@ class ServiceProcess(Process):
         with suppress(httpx.TransportError):
             return self._http.get("/readyz").is_success
 
-    def metrics(self):
-        return self._http.get("/metrics").text
+    def metric(self, name):
+        families = text_string_to_metric_families(self._http.get("/metrics").text)
+        return sum(
+            each.value for family in families for each in family.samples if each.name == name
+        )
+
+    @contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
 
 class Cluster(System):
-    def __init__(self, folder, kafka, settings, groups, stack):
-        self.folder, self.kafka, self._stack = folder, kafka, stack
+    def __init__(self, folder, kafka, settings, groups, command, stack):
+        self.folder, self.kafka, self._command, self._stack = folder, kafka, command, stack
         sockets = stack.enter_context(socket_folder())
         self.redis_process = stack.enter_context(RedisProcess(folder / "redis", sockets / "redis"))
         self.redis_process.wait_until_ready()
@@ -105,10 +127,12 @@ class Cluster(System):
         super().__init__(self.process_of("gateway").url, self.redis_process.url)
         stack.enter_context(self.http)
 
-    def run(self, *services, command=COMMAND, **settings):
+    def run(self, *services):
         """Start one more process, without waiting for it."""
-        env = environment(**self.settings | settings)
-        process = self._stack.enter_context(ServiceProcess(services, env, self.folder, command))
+        env = environment(**self.settings)
+        process = self._stack.enter_context(
+            ServiceProcess(services, env, self.folder, self._command)
+        )
         self.processes.append(process)
         return process
 
@@ -118,12 +142,15 @@ class Cluster(System):
     def produce(self, topic, values, **options):
         asyncio.run(self.kafka.produce(self.prefix + topic, values, **options))
 
+    def read(self, topic):
+        return asyncio.run(self.kafka.read(self.prefix + topic))
+
 
 @contextmanager
-def cluster(folder, kafka, groups=FEW_PROCESSES, **settings):
+def cluster(folder, kafka, groups=FEW_PROCESSES, command=COMMAND, **settings):
     """A ready system, with a process for each group of services. Their logs are in `folder`."""
     with ExitStack() as stack:
-        system = Cluster(folder, kafka, settings, groups, stack)
+        system = Cluster(folder, kafka, settings, groups, command, stack)
         for process in system.processes:
             process.wait_until_ready()
         yield system

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import asynccontextmanager, contextmanager
 from secrets import token_hex
 
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from tests.support import ROOT, require
@@ -91,6 +91,21 @@ class Broker:
             # The name of a topic that is being deleted is taken for a moment longer.
             while (await admin.create_topics([NewTopic(topic, partitions, 1)])).topic_errors[0][1]:
                 await asyncio.sleep(0.05)
+
+    async def has_partitions(self, topic, count):
+        async with self.admin() as admin:
+            return len((await admin.describe_topics([topic]))[0]["partitions"]) == count
+
+    async def read(self, topic):
+        """Every value that a topic holds."""
+        options = {"bootstrap_servers": self.address, "auto_offset_reset": "earliest"}
+        values = []
+        async with AIOKafkaConsumer(topic, **options) as reader:
+            for partition, end in (await reader.end_offsets(list(reader.assignment()))).items():
+                while await reader.position(partition) < end:
+                    fetched = await reader.getmany(partition, timeout_ms=1000)
+                    values += [record.value for record in fetched.get(partition, ())]
+        return values
 
     async def produce(self, topic, values, **options):
         """As an outside producer: with no key, so records go to any partition."""

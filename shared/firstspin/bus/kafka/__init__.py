@@ -1,7 +1,6 @@
 """The bus on Kafka. Kafka shares out the partitions, and Redis says how far each has been read."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
@@ -90,10 +89,7 @@ async def kafka_bus(
     database: Database, settings: KafkaSettings | None = None
 ) -> AsyncIterator[KafkaBus]:
     settings = settings or KafkaSettings.read()
-    if database.settings.log_level != "debug":
-        # It logs every retry, ten times a second. A fault that lasts is logged here, once.
-        logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
-    connection = Connection(database.settings.kafka_brokers, settings)
+    connection = Connection(database.settings, settings)
     async with open_logs(connection) as logs:
         await _require_topics(logs, settings)
         # Not idempotent: that would retry for ever, and deliver a write long after it had been

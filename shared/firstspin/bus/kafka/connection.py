@@ -1,9 +1,10 @@
 """How every Kafka client here connects, and fails."""
 
 import asyncio
+import logging
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer
@@ -11,6 +12,7 @@ from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import KafkaError
 
 from firstspin.errors import InputError, UnavailableError
+from firstspin.settings import Settings
 from firstspin.settings.kafka import KafkaSettings
 
 FETCH_BYTES = 500_000  # of each partition, at a time
@@ -18,9 +20,12 @@ STOP_SECONDS = 2
 
 
 class Connection:
-    def __init__(self, brokers: str | None, settings: KafkaSettings) -> None:
-        if not brokers:
+    def __init__(self, general: Settings, settings: KafkaSettings) -> None:
+        if not (brokers := general.kafka_brokers):
             raise InputError("FIRSTSPIN_KAFKA_BROKERS is not set.")
+        if general.log_level != "debug":
+            # It logs every retry, ten times a second. A fault that lasts is logged here, once.
+            logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
         self.settings = settings
         self._brokers = [broker.strip() for broker in brokers.split(",") if broker.strip()]
         self._security = _security(settings)
@@ -93,9 +98,11 @@ class Connection:
 
 async def stop(client: Any) -> None:
     """Close a client, without waiting for a broker that is gone."""
-    with suppress(TimeoutError, KafkaError):
-        async with asyncio.timeout(STOP_SECONDS):
-            await client.stop()
+    # In a task, because aiokafka lets the cancellation of its own tasks escape from here.
+    stopping = asyncio.create_task(client.stop())
+    await asyncio.wait([stopping], timeout=STOP_SECONDS)
+    stopping.cancel()
+    await asyncio.gather(stopping, return_exceptions=True)
 
 
 class _Reader(AIOKafkaConsumer):  # type: ignore[misc]
@@ -104,6 +111,13 @@ class _Reader(AIOKafkaConsumer):  # type: ignore[misc]
         # If records sit unread for 0.1 s, aiokafka starts a long poll without their partition,
         # whose next records must then wait for it to time out.
         self._fetcher._prefetch_backoff = 60
+
+    async def stop(self) -> None:
+        try:
+            await asyncio.sleep(0)  # its tasks must have begun before they can end cleanly
+            await super().stop()
+        finally:
+            await self._client.close()
 
 
 def _security(settings: KafkaSettings) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 It is the first to give a topic's id, and only that tells a topic from an earlier one of its name.
 """
 
+import asyncio
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -84,7 +85,10 @@ class Description(NamedTuple):
 
 async def describe(client: AIOKafkaClient, names: Iterable[str]) -> dict[str, Description]:
     """Those of the topics that exist. Asking never creates one."""
-    response = await client.send(client.get_random_node(), _Request(names))
+    while (broker := client.get_random_node()) is None:  # one that is still starting lists none
+        await client.force_metadata_update()
+        await asyncio.sleep(0.1)
+    response = await client.send(broker, _Request(names))
     found = {}
     for error, name, uuid, _, partitions, *_ in response.topics:
         if not error:
