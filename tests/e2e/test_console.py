@@ -13,6 +13,7 @@ from tests.support.system import KEY, READ_KEY, eventually, names
 
 SETTINGS = {"FIRSTSPIN_DEMO": 1, "FIRSTSPIN_NEIGHBORS": 40}
 COMMUNITY = SimulatedCommunity.generate(listeners=150, artists=240, picture_signal=1)
+SERVED = "fs:topic:recommendations-served"
 MARKUP = "<img src=x onerror=alert(1)></li><b>&amp; #?%+"
 DROP = """bytes => {
     const dataTransfer = new DataTransfer();
@@ -180,16 +181,16 @@ def test_a_like_from_elsewhere_changes_the_list_live(page, radio, newcomer):
 
 def test_looking_at_a_listener_does_not_count_as_serving_them(page, radio, newcomer):
     radio.call("PATCH", f"/v1/users/{newcomer}", json={"city": "Oslo"})
-    with radio.redis() as redis:
 
-        def served():
-            entries = redis.xrange("fs:topic:recommendations-served")
-            return [fields[b"k"].decode() for _, fields in entries]
+    def lists_served_up_to(marker):
+        radio.recommendations(marker)
+        with radio.redis() as redis:
+            eventually(lambda: marker in str(redis.xrevrange(SERVED, count=1)))
+            return redis.xinfo_stream(SERVED)["entries-added"]
 
-        tune_in(page, newcomer)
-        radio.recommendations("asked-afterwards")
-        seen = eventually(lambda: "asked-afterwards" in (users := served()) and users)
-    assert seen.count(newcomer) == 1  # the answer to their upload
+    before = lists_served_up_to("first-marker")
+    tune_in(page, newcomer)
+    assert lists_served_up_to("second-marker") == before + 1
 
 
 def test_deleting_asks_first(page, radio, newcomer):
