@@ -1,4 +1,5 @@
 -- Gives a user the token with this digest, in place of any that they had.
+-- include writable
 -- include accounts
 -- include tokens
 local name, digest, now = unpack(ARGV)

@@ -1,3 +1,4 @@
+-- include writable
 -- include accounts
 -- include tokens
 local number = number_of(ARGV[1])
