@@ -13,18 +13,16 @@ HEAD, BODY, TAIL = range(3)
 def thirds(fans: Numbers) -> NDArray[np.int8]:
     """(artists,) HEAD, BODY or TAIL. Each holds about a third of all likes.
 
-    Artists with as many fans fall in the same third, and those with none in the tail.
+    Artists with equally many fans stay together, in the lower third if they straddle two. So the
+    tail is never empty, even where most artists have one fan.
 
     >>> thirds(np.int32([1, 6, 3, 0, 3, 1, 2, 2])).tolist()
     [2, 0, 1, 2, 1, 2, 2, 2]
     """
     artists_with = np.bincount(fans, minlength=1)
     likes = artists_with * np.arange(len(artists_with))
-    likes_above = likes.sum() - np.cumsum(likes)
-    third: NDArray[np.int8] = np.minimum(3 * likes_above // max(likes.sum(), 1), TAIL).astype(
-        np.int8
-    )
-    third[0] = TAIL
+    likes_below = np.cumsum(likes) - likes
+    third: NDArray[np.int8] = (TAIL - 3 * likes_below // max(likes.sum(), 1)).astype(np.int8)
     return third[fans]
 
 

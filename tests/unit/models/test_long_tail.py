@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firstspin.arrays import numbers
-from firstspin.models.long_tail import TAIL, reserve, thirds
+from firstspin.models.long_tail import HEAD, TAIL, reserve, thirds
 
 LISTS = st.lists(st.integers(0, 40), unique=True).map(numbers)
 
@@ -14,6 +14,10 @@ def test_thirds_hold_equal_shares_of_the_likes():
     shares = np.bincount(thirds(fans), weights=fans) / fans.sum()
     assert shares == pytest.approx([1 / 3] * 3, abs=0.01)
     assert (np.diff(thirds(fans)[np.argsort(-fans)]) >= 0).all()
+
+
+def test_where_most_artists_have_one_fan_those_are_the_tail():
+    assert thirds(numbers([3, *[1] * 20])).tolist() == [HEAD, *[TAIL] * 20]
 
 
 def test_without_likes_everyone_is_in_the_tail():
