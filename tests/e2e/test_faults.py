@@ -8,7 +8,6 @@ import json
 import os
 import random
 import signal
-import sys
 import threading
 import time
 from collections import Counter, defaultdict
@@ -21,8 +20,8 @@ import httpx
 import pytest
 from aiokafka.errors import KafkaError
 
-from tests.support import ROOT
 from tests.support.cluster import cluster, noise
+from tests.support.cluster_crashing import CrashingProcess
 from tests.support.system import eventually
 
 pytestmark = [pytest.mark.kafka, pytest.mark.timeout(3600)]
@@ -33,7 +32,6 @@ GROUPS = (
     ["descriptor", "neighbor"],
     ["recommender", "trainer", "monitor"],
 )
-COMMAND = [sys.executable, str(ROOT / "tests" / "support" / "cluster_crashing.py")]
 LISTENS_A_REQUEST = 250
 
 
@@ -165,7 +163,10 @@ def test_counts_are_exact_and_every_accepted_avatar_has_its_list(data, kafka, tm
         listens = list(csv.DictReader(file, delimiter="\t"))
     random.seed(int(os.environ.get("SEED", 1)))
 
-    with cluster(tmp_path, kafka, GROUPS, COMMAND) as system, ThreadPoolExecutor(2) as threads:
+    with (
+        cluster(tmp_path, kafka, GROUPS, CrashingProcess) as system,
+        ThreadPoolExecutor(2) as threads,
+    ):
         traffic, faults = Traffic(system, listens), Faults(system)
         # Each kind once, and then at random. The broker takes the longest to come back.
         weights = [0.3 if kind == "restart Kafka" else 1 for kind in faults.kinds]

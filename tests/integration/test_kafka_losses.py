@@ -89,6 +89,18 @@ async def test_a_rebalance_loses_nothing_of_what_was_fetched(lane):
 
 
 @on_both_readers
+async def test_a_replica_without_a_partition_is_ready_to_take_over(lane):
+    replicas = await asyncio.gather(lane.start(), lane.start())
+    await lane.send(1)
+    await soon(lambda: any(each.users for each in replicas))
+    await asyncio.gather(*(each.is_caught_up() for each in replicas))
+    idle, busy = sorted(replicas, key=lambda each: each.users)
+    await busy.stop()
+    await lane.send(2)
+    await soon(lambda: idle.users == [2])
+
+
+@on_both_readers
 async def test_a_restored_redis_is_given_again_what_came_after_the_backup(lane):
     redis, positions = lane.database.redis, key("positions")
     reader = await lane.start()

@@ -39,6 +39,11 @@ def test_times_are_read_in_seconds_milliseconds_or_iso(written, read):
     assert decode(play(ts=written)) == Played("ana", "Low", listened_at=read)
 
 
+def test_without_a_mapping_fields_go_by_their_own_names():
+    record = b'{"user": "ana", "artist": "Low", "track": "Words", "id": 7, "plays": 99}'
+    assert decode(record, radio_fields=None) == Played("ana", "Low", track="Words", id=7)
+
+
 def test_short_plays_and_other_events_are_passed_over():
     assert decode(play(heard=29.9)) is None
     assert decode(play(heard="30"))

@@ -82,11 +82,11 @@ class RedisProcess(Process):
 
 
 class ServiceProcess(Process):
-    def __init__(self, services, env, folder, command):
+    def __init__(self, services, env, folder):
         port = free_port()
         self.services, self.url = services, f"http://127.0.0.1:{port}"
         log = folder / f"{'+'.join(services)}-{port}.log"
-        super().__init__([*command, "run", *services, "--port", port], env, log)
+        super().__init__([*COMMAND, "run", *services, "--port", port], env, log)
         self._http = httpx.Client(base_url=self.url, trust_env=False, timeout=30)
 
     def is_ready(self):
@@ -109,8 +109,8 @@ class ServiceProcess(Process):
 
 
 class Cluster(System):
-    def __init__(self, folder, kafka, settings, groups, command, stack):
-        self.folder, self.kafka, self._command, self._stack = folder, kafka, command, stack
+    def __init__(self, folder, kafka, settings, groups, kind, stack):
+        self.folder, self.kafka, self._kind, self._stack = folder, kafka, kind, stack
         sockets = stack.enter_context(socket_folder())
         self.redis_process = stack.enter_context(RedisProcess(folder / "redis", sockets / "redis"))
         self.redis_process.wait_until_ready()
@@ -130,9 +130,7 @@ class Cluster(System):
     def run(self, *services):
         """Start one more process, without waiting for it."""
         env = environment(**self.settings)
-        process = self._stack.enter_context(
-            ServiceProcess(services, env, self.folder, self._command)
-        )
+        process = self._stack.enter_context(self._kind(services, env, self.folder))
         self.processes.append(process)
         return process
 
@@ -147,10 +145,10 @@ class Cluster(System):
 
 
 @contextmanager
-def cluster(folder, kafka, groups=FEW_PROCESSES, command=COMMAND, **settings):
+def cluster(folder, kafka, groups=FEW_PROCESSES, kind=ServiceProcess, **settings):
     """A ready system, with a process for each group of services. Their logs are in `folder`."""
     with ExitStack() as stack:
-        system = Cluster(folder, kafka, settings, groups, command, stack)
+        system = Cluster(folder, kafka, settings, groups, kind, stack)
         for process in system.processes:
             process.wait_until_ready()
         yield system

@@ -31,6 +31,22 @@ def classpath():
     return listing.read_text()
 
 
+def java(*arguments):
+    return ["java", *SMALL_JVM, "-cp", classpath(), *arguments]
+
+
+def format_storage(folder, properties):
+    """Kafka checks the properties as it does so. Returns their file."""
+    config = folder / "server.properties"
+    config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+    scram = f"SCRAM-SHA-512=[name={USER},password={PASSWORD}]"
+    options = ["-t", "Zmlyc3RzcGluLXRlc3RzIQ", "-c", config, "-S", scram]
+    command = java("kafka.tools.StorageTool", "format", *options)
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return config
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
@@ -43,28 +59,20 @@ def new_prefix():
 class Broker:
     """`address` is open. `sasl_address` needs TLS and a password, `tls_address` a certificate."""
 
-    def __init__(self, folder, **properties):
+    def __init__(self, folder):
         self.folder = folder
         self.certificate, self.key = folder / "certificate.pem", folder / "key.pem"
         self.address, self.sasl_address, self.tls_address, self._controller = (
             f"127.0.0.1:{free_port()}" for _ in range(4)
         )
-        self._java = ["java", *SMALL_JVM, "-cp", classpath()]
-        self._config = folder / "server.properties"
         self._log = folder / "kafka.log"
         self._make_certificate()
-        lines = (f"{name}={value}\n" for name, value in (self._properties() | properties).items())
-        self._config.write_text("".join(lines))
-        scram = f"SCRAM-SHA-512=[name={USER},password={PASSWORD}]"
-        formatting = ["format", "-t", "Zmlyc3RzcGluLXRlc3RzIQ", "-c", self._config, "-S", scram]
-        subprocess.run(
-            [*self._java, "kafka.tools.StorageTool", *formatting], check=True, capture_output=True
-        )
+        self._config = format_storage(folder, self._properties())
 
     def start(self):
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*self._java, "kafka.Kafka", self._config], stdout=log, stderr=log
+                java("kafka.Kafka", self._config), stdout=log, stderr=log
             )
 
         def has_started():
@@ -165,8 +173,8 @@ class Broker:
 
 
 @contextmanager
-def broker(folder, **properties):
-    running = Broker(folder, **properties)
+def broker(folder):
+    running = Broker(folder)
     try:
         running.start()
         yield running

@@ -45,8 +45,8 @@ class KafkaSettings(SettingsGroup):
 
     radio_topic: TopicName | None = None
     """Your own topic of plays, as JSON. It is only read, and gets no prefix."""
-    radio_fields: str = "user=user,artist=artist"
-    """Where each field of a listen is in those records: `user=listener.id,artist=song.by,...`."""
+    radio_fields: str | None = None
+    """Where a listen's fields are, unless under their own names: `user=who.id,artist=by,...`."""
     radio_where: str | None = None
     """Which of those records are plays: `type=play,...`. By default, all."""
     radio_min_seconds: float = Field(default=30.0, ge=0)

@@ -27,12 +27,20 @@ FAUST_LOG = logging.getLogger("faust")  # a subclass would log as this module, a
 async def run_agent(connection: Connection, group: str, feed: Feed) -> None:
     """Until cancelled. Raises UnavailableError if faust gives up."""
     with TemporaryDirectory(prefix="firstspin-") as folder:
-        app = _App(connection, group, feed, folder)
+        app = _App(connection, group, folder)
         reader = cast(_Consumer, app.consumer)
 
         async def deliver(fetches: faust.StreamT[Any]) -> None:
             async for partition, records in fetches:
                 await feed.take(reader, partition, records)
+
+        @app.on_partitions_revoked.connect
+        async def leave(*_: object, **__: object) -> None:
+            feed.assign(None)
+
+        @app.on_rebalance_complete.connect
+        async def join(*_: object, **__: object) -> None:
+            feed.assign([TopicPartition(*each) for each in reader.assignment()])
 
         app.agent(app.topic(*feed.topics, value_serializer="raw", acks=False))(deliver)
         watching = asyncio.create_task(feed.watch(reader))
@@ -57,7 +65,7 @@ async def _serve(app: faust.App) -> None:
 class _App(faust.App):
     logger = FAUST_LOG
 
-    def __init__(self, connection: Connection, group: str, feed: Feed, folder: str) -> None:
+    def __init__(self, connection: Connection, group: str, folder: str) -> None:
         super().__init__(
             group,
             loop=asyncio.get_running_loop(),
@@ -70,7 +78,6 @@ class _App(faust.App):
             stream_recovery_delay=0,
         )
         self.connection = connection
-        self.feed = feed
         self.boot_strategy.enable_kafka_producer = False
         self.transport = _Transport(self.conf.broker_consumer, self, loop=self.loop)
 
@@ -99,11 +106,7 @@ class _Consumer(driver.Consumer):
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
     async def perform_seek(self) -> None:
-        cast(_App, self.app).feed.assign([TopicPartition(*each) for each in self.assignment()])
-
-    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
-        cast(_App, self.app).feed.assign(None)
-        await super().on_partitions_revoked(revoked)
+        """Nothing is committed, and the feed seeks by itself."""
 
     async def seek(self, partition: TopicPartition, offset: int) -> None:
         await self._thread.call_thread(self._thread.move, partition, offset)

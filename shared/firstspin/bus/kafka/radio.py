@@ -11,6 +11,7 @@ from firstspin.settings.kafka import KafkaSettings
 
 PER_SECOND = {"seconds_played": 1, "ms_played": 1000}
 FIELDS = (*Listen.__struct_fields__, *PER_SECOND)
+OWN_NAMES = ",".join(f"{field}={field}" for field in Listen.__struct_fields__)
 MILLISECONDS_FROM = 10**11  # as seconds, that is the year 5138
 
 
@@ -27,7 +28,7 @@ class RadioFormat:
     """
 
     def __init__(self, settings: KafkaSettings) -> None:
-        self._paths = dict(_pairs("FIELDS", settings.radio_fields))
+        self._paths = dict(_pairs("FIELDS", settings.radio_fields or OWN_NAMES))
         self._wanted: dict[str, set[str]] = {}
         for path, value in _pairs("WHERE", settings.radio_where or ""):
             self._wanted.setdefault(path, set()).add(value)
