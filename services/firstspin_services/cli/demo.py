@@ -48,14 +48,14 @@ def demo(
                     steps.load_community, client, listeners, settings.data / "simulated"
                 )
                 await asyncio.to_thread(steps.show_cold_starts, client, community)
-                if drift or not exit_after:
-                    past = SimulatedPast(client, community)
-                    await asyncio.to_thread(past.listen_as_usual)
-                    if drift:
-                        await asyncio.to_thread(past.show_drift)
-            if not exit_after:
-                announce(system)
-                await asyncio.Future()
+                past = SimulatedPast(client, community)
+                if drift:
+                    await asyncio.to_thread(past.show_drift)
+                if not exit_after:
+                    announce(system)
+                    if not drift:  # so that the console and the dashboards have figures to show
+                        await asyncio.to_thread(past.listen_as_usual)
+                    await asyncio.Future()
 
     with tempfile.TemporaryDirectory(prefix="firstspin-demo-") as folder:
         settings = Settings.read(data=folder, port=port, log_level="warning")

@@ -102,7 +102,7 @@ def replay(
     if as_json:
         counts = {"users": len(recording.lists), "lists": sum(map(len, recording.lists.values()))}
         counts |= {"avatars": recording.avatars, "fits": recording.fits}
-        figures = {signal: result.as_json() for signal, result in results.items()}
+        figures = {str(signal): result.as_json() for signal, result in results.items()}
         print_json({**figures, **counts, "notes": notes})
     else:
         for signal, result in results.items():

@@ -20,6 +20,7 @@ LOOK_EVERY = 200  # lists; every look is a chance of a false alarm
 SIGNIFICANCE = 1e-5
 WORRYING_RATIO = 0.9
 FEWEST_HITS = 20  # to learn a share from, and to expect before judging
+PLENTY_OF_HITS = 1_000  # a longer span would only hold the alarm on after a remedy
 
 Floats = NDArray[np.float64]
 
@@ -49,12 +50,12 @@ def detect(scored: Scored) -> Drift:
         np.add(scored["served_new"], scored["served_known"], dtype=np.float64),
         scored["outcomes"].astype(np.float64),
     )
-    findings = [
-        finding
-        for span in SPANS
-        if len(scored) >= 2 * span
-        for finding in _compare(lists.part(-span), lists.part(-span - REFERENCE_LISTS, -span))
-    ]
+    findings: list[Drift] = []
+    for span in SPANS:
+        if len(scored) >= 2 * span:
+            findings += _compare(lists.part(-span), lists.part(-span - REFERENCE_LISTS, -span))
+        if lists.part(-span).hits.sum() >= PLENTY_OF_HITS:
+            break
     alarms = [finding for finding in findings if finding.verdict == "drifting"]
     return (
         min(alarms, key=lambda alarm: alarm.hit_ratio or 0) if alarms else [*findings, Drift()][0]

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import asdict
+from numpy.typing import NDArray
 
 from firstspin.evaluation import intervals
 from firstspin.evaluation.windows import SOURCES, Scored, precisions
@@ -94,7 +95,9 @@ def summarise(scored: Scored, recent: int, drift: Drift) -> SignalQuality:
 
 def _segments(scored: Scored) -> Iterator[Segment]:
     everyone = np.ones(len(scored), bool)
-    sources = {name: scored["source"] == number for number, name in enumerate(SOURCES)}
+    sources: dict[str, NDArray[np.bool_]] = {
+        name: scored["source"] == number for number, name in enumerate(SOURCES)
+    }
     listeners = {"cold": scored["cold"] == 1, "warm": scored["cold"] == 0}
     for source, of_source in {"all": everyone, **sources}.items():
         for listener, of_listener in {"all": everyone, **listeners}.items():

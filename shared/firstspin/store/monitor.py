@@ -1,10 +1,10 @@
 """The monitor's open lists, what their users did, and the scores. See lua/monitor_keys.lua."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from firstspin.store import Database, key
+from firstspin.store import Argument, Database, key
 
 ROWS_A_CALL = 500  # Redis serves nobody else meanwhile
 SURVEYED = 1_000  # lists, and users
@@ -53,13 +53,12 @@ class MonitorStore:
     async def watch(
         self, clock: str, candidates: Sequence[Candidate], period: int, most_a_period: int
     ) -> None:
-        for start in range(0, len(candidates), ROWS_A_CALL):
-            fields = chain(*candidates[start : start + ROWS_A_CALL])
+        for fields in _flat_pages(candidates):
             await self._call("monitor_watch", clock, period, most_a_period, *fields)
 
     async def note(self, outcomes: Sequence[tuple[int, bytes]]) -> None:
-        for start in range(0, len(outcomes), ROWS_A_CALL):
-            await self._call("monitor_note", *chain(*outcomes[start : start + ROWS_A_CALL]))
+        for fields in _flat_pages(outcomes):
+            await self._call("monitor_note", *fields)
 
     async def erase(self, user: str, number: int | None, now: float) -> None:
         await self._call("monitor_erase", user, number or 0, now)
@@ -102,3 +101,8 @@ class MonitorStore:
 
     async def mode(self) -> str:
         return str((await self._command("HGET", key("meta"), "mode") or b"normal").decode())
+
+
+def _flat_pages(rows: Sequence[tuple[Argument, ...]]) -> Iterator[Iterable[Argument]]:
+    for start in range(0, len(rows), ROWS_A_CALL):
+        yield chain.from_iterable(rows[start : start + ROWS_A_CALL])

@@ -37,10 +37,11 @@ class SimulatedPast:
         self._now = max(DAY, (time.time() - (1 + SHIFTED_DAYS) * self._pause) // DAY * DAY)
 
     def listen_as_usual(self) -> None:
-        note("Serving lists, for the monitor to score.")
         self._live_a_day(STEADY_LISTS, shifted=0)
 
     def show_drift(self) -> None:
+        note("Serving lists, for the monitor to score.")
+        self.listen_as_usual()
         print("Simulated listening: the share of listed artists that get a first play.\n")
         print(f"{'Lists':>7} {'Served':>8} {'Chart':>8} {'Hits of expected':>18}  Drift")
         quality = self._report()

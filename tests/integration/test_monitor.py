@@ -1,0 +1,214 @@
+"""The monitor's handlers on a real Redis, with the clock in the test's hand."""
+
+import math
+
+import msgspec
+import pytest
+
+from firstspin.bus import Batch
+from firstspin.evaluation.windows import DAY
+from firstspin.events import PreferencesChanged, RecommendationsServed, UserDeleted
+from firstspin.service import Context
+from firstspin.settings.monitor import MonitorSettings
+from firstspin.store.health import Heartbeat, Heartbeats
+from firstspin.store.monitor import MonitorStore, Reading
+from firstspin.store.users import Users
+from firstspin.telemetry import Metrics
+from firstspin_services.monitor import scoring
+from firstspin_services.monitor.exporting import Exporting
+from firstspin_services.monitor.scoring import Scoring
+from firstspin_services.monitor.watching import Watching
+
+NOON = 1_000 * DAY + DAY // 2
+LATER = NOON + 40 * DAY
+
+
+def listed(user="ann", at=NOON, **fields):
+    usual = {"number": None, "source": "hybrid", "control": False, "likes": 3, "played": [2]}
+    usual |= {"artists": [1, 2, 3, 4], "chart": [4, 5, 6, 7]}
+    return RecommendationsServed(user=user, at=at, **usual | fields)
+
+
+class Monitor:
+    def __init__(self, database, **settings):
+        self.now, self.database = NOON, database
+        self.context = Context(
+            database.settings, database, None, None, lambda: self.now, Metrics("monitor")
+        )
+        self.watching = Watching(self.context, MonitorSettings(**settings))
+        self.scoring = Scoring(self.context, MonitorSettings(**settings))
+
+    async def sign_up(self, *users):
+        """They are numbered from 1."""
+        await Users(self.database).update([(user, {"city": "Oslo"}) for user in users])
+
+    async def serve(self, *lists):
+        await self.watching.served(Batch(list(lists), []))
+
+    async def replay(self, name, clock, *lists):
+        await self.watching.replayed(msgspec.msgpack.encode((Reading(name, clock), lists)))
+
+    async def hear(self, **changes):
+        await self.watching.listened(Batch([PreferencesChanged(**changes)], []))
+
+    async def quality_at(self, time, replay=None):
+        await self.scoring.close(Reading(replay, time))
+        await self.scoring.sum_up()
+        return msgspec.json.decode(await MonitorStore(self.database).summary())
+
+    async def keys(self):
+        return {key.decode() for key in await self.database.redis.keys("fs:monitor:*")}
+
+
+@pytest.fixture
+def monitor(database):
+    return Monitor(database)
+
+
+async def test_a_list_and_its_chart_are_scored_on_their_own_windows(monitor):
+    await monitor.sign_up("ann")
+    await monitor.serve(listed())
+    await monitor.hear(
+        first_plays=[(1, 3, NOON - 1), (1, 1, NOON), (1, 9, NOON + 5), (1, 4, NOON + DAY)],
+        likes=[(1, 2, NOON + DAY), (1, 4, NOON + 30 * DAY - 1), (1, 1, NOON + 30 * DAY)],
+    )
+    early = await monitor.quality_at(NOON + DAY - 1)
+    assert (early["discovery"]["lists"], early["discovery"]["served"]) == (0, None)
+
+    quality = await monitor.quality_at(NOON + DAY)
+    assert (quality["discovery"]["served"], quality["discovery"]["popular"]) == (0.25, 0)
+    assert (quality["precision"]["served"], quality["open_lists"]) == (None, 1)
+
+    precision = (await monitor.quality_at(NOON + 30 * DAY))["precision"]
+    assert (precision["served"], precision["popular"], precision["gain"]) == (0.5, 0.25, 1)
+    assert precision["never_played"] == {"served": 0.25, "popular": 0.25, "gain": 0}
+    assert precision["already_played"] == {"served": 0.25, "popular": 0, "gain": None}
+    counted = {
+        (each["source"], each["listener"]) for each in precision["segments"] if each["lists"]
+    }
+    assert counted == {("all", "all"), ("all", "warm"), ("hybrid", "all"), ("hybrid", "warm")}
+
+
+async def test_a_play_that_overtakes_its_list_counts_even_for_a_stranger(monitor):
+    await monitor.sign_up("ann")
+    await monitor.hear(first_plays=[(1, 1, NOON)])
+    assert await monitor.database.redis.ttl("fs:monitor:did:1") > 0
+    await monitor.serve(listed(at=NOON + 0.7), listed("bob"))
+    await monitor.sign_up("bob")
+    await monitor.hear(first_plays=[(2, 3, NOON + 9)])
+    assert [await monitor.database.redis.ttl(f"fs:monitor:did:{n}") for n in (1, 2)] == [-1, -1]
+    assert (await monitor.quality_at(LATER))["discovery"]["served"] == 0.25
+
+
+async def test_polling_redelivery_and_a_second_replica_count_once(monitor, database):
+    await monitor.sign_up("ann")
+    polls = [listed(at=NOON + second) for second in range(700)]
+    for replica in (monitor, Monitor(database)):
+        await replica.serve(*polls)
+        await replica.hear(first_plays=[(1, 1, NOON + 1)])
+    await monitor.quality_at(LATER)
+    await monitor.serve(*polls)
+    discovery = (await Monitor(database).quality_at(LATER + 1))["discovery"]
+    assert (discovery["lists"], discovery["served"]) == (1, 0.25)
+
+
+async def test_a_picture_list_is_scored_though_the_chart_came_first(monitor):
+    await monitor.serve(*(listed(source=source, likes=0) for source in ("popular", "picture")))
+    segments = (await monitor.quality_at(LATER))["discovery"]["segments"]
+    cold = {each["source"]: each["lists"] for each in segments if each["listener"] == "cold"}
+    assert cold == {"all": 2, "popular": 1, "picture": 1, "hybrid": 0}
+
+
+async def test_a_crowd_is_sampled_whoever_comes_first_and_nothing_is_left_behind(database):
+    monitor, crowd = Monitor(database, monitor_sample=50), [listed(f"u {n}") for n in range(900)]
+    await monitor.serve(*crowd)
+    sample = await monitor.keys()
+    assert len([key for key in sample if ":lists:" in key]) == 50
+    await database.redis.delete(*sample)
+    await monitor.serve(*reversed(crowd))
+    assert await monitor.keys() == sample
+    assert (await monitor.quality_at(LATER))["precision"]["lists"] == 50
+    assert await monitor.keys() == {"fs:monitor:scored:discovery", "fs:monitor:scored:precision"}
+
+
+async def test_scores_and_one_users_outcomes_are_bounded(monitor, monkeypatch):
+    monkeypatch.setattr(scoring, "KEPT_LISTS", 100)
+    await monitor.sign_up("ann")
+    await monitor.serve(listed(), *(listed(f"u{n}") for n in range(1_100)))
+    for _ in range(5):
+        await monitor.hear(first_plays=[(1, artist, NOON) for artist in range(3_000)])
+    assert await monitor.database.redis.strlen("fs:monitor:did:1") <= 36_000
+    assert 100 <= (await monitor.quality_at(LATER))["discovery"]["overall"]["lists"] < 120
+
+
+async def test_an_erased_user_leaves_and_late_events_do_not_bring_them_back(monitor):
+    await monitor.sign_up("ann")
+    await monitor.serve(listed(number=1), listed(number=1, at=NOON + DAY))
+    await monitor.hear(likes=[(1, 1, NOON)])
+    await monitor.quality_at(NOON + DAY)
+    await Users(monitor.database).erase("ann", NOON + 3 * DAY)
+    await monitor.watching.deleted(Batch([UserDeleted("ann", 1)], []))
+    await monitor.serve(listed(number=1, at=NOON + 2 * DAY), listed(at=NOON + 2 * DAY))
+    await monitor.hear(likes=[(1, 2, NOON + 2 * DAY)])
+    assert await monitor.keys() == {"fs:monitor:scored:discovery"}
+
+
+async def test_live_windows_close_by_the_clock_once_the_listens_have_come_through(monitor):
+    async def closed(**lags):
+        await monitor.scoring.check()
+        monitor.now += 5
+        for service, lag in lags.items():
+            await Heartbeats(monitor.database).beat(Heartbeat(service, "r", True, lag))
+        await monitor.scoring.check()
+        return "fs:monitor:scored:discovery" in await monitor.keys()
+
+    await monitor.sign_up("ann")
+    await monitor.serve(listed())
+    await monitor.hear(first_plays=[(1, 1, LATER)], latest=LATER)  # from a wrong clock
+    monitor.now = NOON + DAY + 3_000  # within the grace
+    assert not await closed(listening=0, monitor=0)
+    monitor.now += 1_000
+    await monitor.scoring.check()
+    await Heartbeats(monitor.database).forget_all()
+    assert not await closed(monitor=0)
+    assert not await closed(listening=7)
+    assert await closed(listening=0)
+
+
+async def test_a_replay_has_a_clock_of_its_own_and_replaces_the_one_before(monitor):
+    await monitor.serve(listed("live"))
+    await monitor.replay("first", 5 * DAY, *(listed(f"u{n}", 5 * DAY) for n in range(600)))
+    assert (await monitor.quality_at(NOON))["discovery"]["lists"] == 0
+    await monitor.replay("older", DAY, listed("bob", DAY))
+    assert (await monitor.quality_at(LATER, "first"))["open_lists"] == 2
+    quality = await monitor.quality_at(LATER, "older")
+    assert (quality["precision"]["lists"], quality["open_lists"]) == (1, 1)
+
+
+async def test_the_control_group_is_kept_apart_and_compared_with_an_interval(monitor):
+    users = [f"u{n}" for n in range(400)]
+    await monitor.sign_up(*users)
+    await monitor.serve(*(listed(user, control=n >= 300) for n, user in enumerate(users)))
+    players = [*range(1, 301, 2), *range(301, 401, 10)]  # a half of one group, a tenth of the other
+    await monitor.hear(first_plays=[(number, 1, NOON) for number in players])
+    discovery = (await monitor.quality_at(LATER))["discovery"]
+    control = discovery["control"]
+    assert (discovery["lists"], control["lists"]) == (300, 100)
+    assert control["difference"] == pytest.approx((0.5 - 0.1) / 4)
+    half_width = 1.96 * math.sqrt(0.5 * 0.5 / 300 + 0.1 * 0.9 / 100) / 4
+    assert (control["low"], control["high"]) == pytest.approx(
+        (0.1 - half_width, 0.1 + half_width), abs=0.005
+    )
+
+
+async def test_no_data_is_exported_as_nan(monitor):
+    def precision(source):
+        labels = {"service": "monitor", "signal": "discovery", "listener": "all", "artists": "all"}
+        labels |= {"source": source, "list": "served"}
+        return monitor.context.metrics.registry.get_sample_value("firstspin_precision", labels)
+
+    await monitor.serve(listed())
+    await monitor.quality_at(LATER)
+    await Exporting(monitor.context).refresh()
+    assert precision("hybrid") == 0
+    assert math.isnan(precision("picture"))
