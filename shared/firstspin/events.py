@@ -127,6 +127,7 @@ class UserDeleted(Event):
 
     user: str
     number: int | None = None
+    at: float = 0.0
 
 
 class DeadLetter(Event):

@@ -1,9 +1,6 @@
 """The descriptor service: pictures in, descriptors out."""
 
 import asyncio
-import math
-
-import numpy as np
 
 from firstspin import pictures
 from firstspin.arrays import Codes, Pixels
@@ -12,7 +9,7 @@ from firstspin.errors import InputError
 from firstspin.events import AVATAR_UPLOADED, AvatarUploaded
 from firstspin.listens import check_name
 from firstspin.service import Context, Service
-from firstspin.store.avatars import PIXELS_SHAPE, Avatars
+from firstspin.store.avatars import Avatars, blank_pixels
 from firstspin_services.descriptor.picture_store import fetch_picture
 
 
@@ -26,8 +23,7 @@ class Describing:
 
     async def warm_up(self) -> None:
         """Compile or download now, and not while a listener waits."""
-        blank = np.frombuffer(bytes(math.prod(PIXELS_SHAPE)), np.uint8).reshape(PIXELS_SHAPE)
-        await asyncio.to_thread(self._descriptor.describe, blank)
+        await asyncio.to_thread(self._descriptor.describe, blank_pixels())
 
     async def describe(self, batch: Batch[AvatarUploaded]) -> None:
         for event, record in zip(batch.events, batch.records, strict=True):

@@ -1,11 +1,20 @@
 """The gateway service: the HTTP API."""
 
+import asyncio
 from functools import partial
 
+from firstspin import pictures
 from firstspin.bus import Batch, Subscription
-from firstspin.events import DEAD_LETTERS, RECOMMENDATIONS_READY, DeadLetter
+from firstspin.events import (
+    DEAD_LETTERS,
+    RECOMMENDATIONS_READY,
+    USER_DELETED,
+    DeadLetter,
+    UserDeleted,
+)
 from firstspin.retry import every
 from firstspin.service import Context, Service
+from firstspin.store.avatars import blank_pixels
 from firstspin_services.gateway.app import create_app
 from firstspin_services.gateway.housekeeping import Housekeeping
 from firstspin_services.gateway.state import Gateway
@@ -15,14 +24,21 @@ async def build(context: Context) -> Service:
     gateway = Gateway(context)
     app = create_app(gateway)
     await gateway.serving.model.warm_up()
+    await asyncio.to_thread(_warm_up_previews, context.settings.descriptor)
 
     async def file_dead_letters(batch: Batch[DeadLetter]) -> None:
         await gateway.dead_letters.add(batch.events)
+
+    async def erase_again(batch: Batch[UserDeleted]) -> None:
+        """Does nothing, unless Redis was restored from a backup older than the erasure."""
+        for event in batch.events:
+            await gateway.users.erase(event.user, event.at, is_repeat=True)
 
     return Service(
         subscriptions=[
             Subscription(RECOMMENDATIONS_READY, gateway.fresh_lists.announce, broadcast=True),
             Subscription(DEAD_LETTERS, file_dead_letters),
+            Subscription(USER_DELETED, erase_again),
         ],
         tasks=[
             gateway.serving.model.follow,
@@ -33,3 +49,8 @@ async def build(context: Context) -> Service:
         model_version=lambda: gateway.serving.model.version,
         app=app,
     )
+
+
+def _warm_up_previews(descriptor: str) -> None:
+    pictures.descriptor(descriptor).describe(blank_pixels())
+    pictures.palette(blank_pixels())

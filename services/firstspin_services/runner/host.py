@@ -1,6 +1,7 @@
 """Runs some services in this process, with their health and metrics."""
 
 import asyncio
+import gc
 import logging
 import socket
 import time
@@ -17,6 +18,8 @@ from firstspin.store.health import HEARTBEAT_SECONDS, Heartbeat, Heartbeats
 from firstspin.store.mailbox import Mailbox
 from firstspin_services.runner.probes import Probes, Sibling, serve_http
 from firstspin_services.runner.wiring import Wired, open_bus, wire
+
+YOUNG_OBJECTS = 50_000  # a batch makes this many, and frees them without the collector
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +43,9 @@ async def hosting(
             *(task for each in wired for task in each.service.tasks),
             *(partial(_beat, each, Heartbeats(database)) for each in wired),
         ]
+        # What is loaded by now stays for good, and collecting it would only cause pauses.
+        gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
         async with running(jobs):
             log.info("started", extra={"services": names})
             if listener is None:

@@ -129,7 +129,7 @@ class Serving:
 
         source: Source = "picture" if len(evidence.neighbor_likes) else "popular"
         if model == "hybrid":
-            if len(evidence.played) or len(evidence.picked):
+            if len(evidence.played) or len(evidence.picked) or len(evidence.disliked):
                 source = "hybrid"
                 if hybrid.wants_peers(evidence):
                     evidence = replace(evidence, peer_likes=await self.listeners.peers(listener))
@@ -146,16 +146,19 @@ class Serving:
             listener, evidence, model, hybrid, version, source, control, scores, catalog, welcome
         )
 
-    async def similar(self, artist: int, n: int) -> Listing:
-        """What someone who had picked only this artist would get, less what is merely popular."""
+    async def similar(self, artist: int, n: int) -> list[Item]:
         stranger = await self.listeners.stranger(numbers())
         fan = replace(stranger, evidence=Evidence(picked=numbers([artist])))
         scoring = await self.score(None, fan, "hybrid")
-        listing = self.choose(scoring, Options(n, discovery=0))
-        behind = scoring.hybrid.reasons(scoring.evidence, listing.artists)
-        return replace(
-            listing, artists=listing.artists[[len(own) > 0 for own in behind] or slice(0)]
-        )
+        community = fan.situation.community
+        scores = scoring.hybrid.similar(artist, community, scoring.evidence.peer_likes)
+        best = top(scores, community.fans, n, scoring.welcome & (scores > 0)).tolist()
+        names = await self.listeners.artist_names.of([artist, *best])
+        reason = f"Similar to {names[artist].name}"
+        return [
+            Item(names[each].name, round(float(scores[each]), 6), reason, names[each].operator_id)
+            for each in best
+        ]
 
     def choose(self, scoring: Scoring, options: Options) -> Listing:
         scores, fans, catalog = scoring.scores, scoring.fans, scoring.catalog

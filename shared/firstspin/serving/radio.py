@@ -19,8 +19,7 @@ Kind = Literal["liked", "recommended", "local"]
 Slot = tuple[Kind, int, Track | None]
 
 ROTATION: tuple[Kind, ...] = ("liked", "recommended", "local", "liked", "recommended")
-TRACKS_AN_ARTIST = 20
-ARTISTS_A_KIND = 100
+SPARE_ARTISTS = 10  # of each kind, for those whose tracks have all just been heard
 
 
 class QueuedTrack(msgspec.Struct):
@@ -37,15 +36,15 @@ class QueuedTrack(msgspec.Struct):
 async def next_tracks(
     serving: Serving, scoring: Scoring, n: int, city: str | None
 ) -> list[QueuedTrack]:
-    recommended = serving.choose(scoring, Options(n=ARTISTS_A_KIND))
+    recommended = serving.choose(scoring, Options(n + SPARE_ARTISTS))
     listings: dict[Kind, Listing] = {"recommended": recommended}
     if city:
-        listings["local"] = serving.choose(scoring, Options(n=ARTISTS_A_KIND, city=city))
+        listings["local"] = serving.choose(scoring, Options(n + SPARE_ARTISTS, city=city))
     pools: dict[Kind, list[int]] = {kind: [] for kind in ROTATION}
-    pools["liked"] = _favourites(scoring)
+    pools["liked"] = _favourites(scoring)[: n + SPARE_ARTISTS]
     pools |= {kind: listing.artists.tolist() for kind, listing in listings.items()}
     candidates = list({artist for pool in pools.values() for artist in pool})
-    tracks = await serving.catalogs.tracks(scoring.listener.number, candidates, TRACKS_AN_ARTIST)
+    tracks = await serving.catalogs.tracks(scoring.listener.number, candidates)
     slots = fill_queue(pools, tracks, n)
 
     reasons: dict[tuple[Kind, int], str] = {}
@@ -70,7 +69,7 @@ def _favourites(scoring: Scoring) -> list[int]:
     """Liked and picked artists, in an order that changes with every listen."""
     favourites: list[int] = scoring.favourites.tolist()
     random.Random(int(scoring.evidence.plays.sum())).shuffle(favourites)
-    return favourites[:ARTISTS_A_KIND]
+    return favourites
 
 
 def fill_queue(pools: dict[Kind, list[int]], tracks: TrackLists, n: int) -> list[Slot]:

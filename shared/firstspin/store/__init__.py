@@ -1,5 +1,6 @@
 """Redis. Only this package knows key names, and most of them only lua/prelude.lua does."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -17,6 +18,7 @@ from firstspin.settings import Settings
 PREFIX = "fs:"
 FORMAT = 1
 OLDEST_REDIS = 7
+TIMEOUT_SECONDS = 10
 
 Argument = bytes | str | int | float
 
@@ -62,11 +64,12 @@ class Database:
             raise
 
     async def command(self, *words: Argument) -> Any:
-        return await self.redis.execute_command(*words)  # type: ignore[no-untyped-call]
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            return await self.redis.execute_command(*words)  # type: ignore[no-untyped-call]
 
     async def check(self) -> None:
         """Refuse a server or data that would lose or misread anything, leaving it untouched."""
-        server = await self.redis.info()
+        server = await self.command("INFO")
         if int(str(server["redis_version"]).split(".")[0]) < OLDEST_REDIS:
             raise InputError(f"Redis is {server['redis_version']}, and {OLDEST_REDIS} is needed.")
         if server["maxmemory"] and server["maxmemory_policy"] != "noeviction":
@@ -92,9 +95,13 @@ async def connect(settings: Settings) -> AsyncIterator[Database]:
     if settings.redis_url is None:
         raise InputError("FIRSTSPIN_REDIS_URL is not set.")
     try:
-        # No silent retries: callers repeat what is safe to repeat.
+        # No silent retries: callers repeat what is safe to repeat. The timeout is in `command`,
+        # since redis-py's costs a task for each write, and can swallow a cancellation.
         pool = BlockingConnectionPool.from_url(
-            settings.redis_url.get_secret_value(), protocol=2, socket_timeout=10, max_connections=64
+            settings.redis_url.get_secret_value(),
+            protocol=2,
+            socket_timeout=None,
+            max_connections=64,
         )
     except ValueError as error:
         raise InputError(f"FIRSTSPIN_REDIS_URL is not valid: {error}") from None
@@ -102,6 +109,6 @@ async def connect(settings: Settings) -> AsyncIterator[Database]:
         database = Database(redis, settings)
         try:
             await database.check()
-        except RedisError as error:
+        except (RedisError, TimeoutError) as error:
             raise UnavailableError(f"Redis is not available: {error}") from None
         yield database

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
+
+import msgspec
 
 from firstspin.catalog import ArtistRef
 from firstspin.listens import Text
 from firstspin.preferences import identity, mark, tidy
 from firstspin.store import Database, key
 
+ARTISTS_A_CALL = 500
 MOST_CACHED_NAMES = 200_000
 
 
@@ -22,11 +25,7 @@ class Track(NamedTuple):
     operator_id: str
     identity: str
     stored: str
-    digest: str
-
-    @staticmethod
-    def from_stored(stored: bytes) -> "Track | None":
-        return Track.of(*stored.decode().split("\0"))
+    digest: int
 
     @staticmethod
     @lru_cache(maxsize=1 << 16)
@@ -35,37 +34,41 @@ class Track(NamedTuple):
         if not (title or operator_id):
             return None
         known_as = identity(title, operator_id)
-        digest = str(mark(known_as) % 2**31)
+        digest = mark(known_as) % 2**16  # it only has to tell one artist's tracks apart
         return Track(title, operator_id, known_as, f"{title}\0{operator_id}", digest)
 
 
-class ArtistColumns:
-    """Distinct artists, as lua/artists.lua takes them."""
+class NamedArtists(dict[tuple[Text, Text | None], tuple[int, str]]):
+    """(name, id) -> (place among these artists, identity). Asking for an artist adds it."""
 
-    def __init__(self) -> None:
-        self.columns: tuple[list[str], ...] = ([], [], [], [])
-        self._seen: dict[tuple[Text, Text | None], tuple[int, str]] = {}
-
-    @classmethod
-    def of(cls, artists: Iterable[ArtistRef]) -> Self:
-        columns = cls()
-        for each in artists:
-            columns.index_of(each.artist, each.artist_id)
-        return columns
-
-    def index_of(self, name: Text, operator_id: Text | None) -> tuple[int, str]:
-        """The artist's place in the columns, from 1, and its identity."""
-        if found := self._seen.get((name, operator_id)):
-            return found
-        values = _artist_values(name, operator_id)
-        for column, value in zip(self.columns, values, strict=True):
-            column.append(value)
-        found = self._seen[name, operator_id] = (len(self._seen) + 1, values[0])
+    def __missing__(self, artist: tuple[Text, Text | None]) -> tuple[int, str]:
+        found = self[artist] = (len(self), _as_stored(*artist)[0])
         return found
+
+    async def numbers(self, database: Database) -> list[str]:
+        """Each artist's number, as text, by place. New artists are numbered in this order."""
+        identities, numbers = [known_as for _, known_as in self.values()], []
+        for start in range(0, len(identities), ARTISTS_A_CALL):
+            asked = identities[start : start + ARTISTS_A_CALL]
+            numbers += await database.command("HMGET", key("artists"), *asked)
+        new = [(place, _as_stored(*ref)) for place, ref in enumerate(self) if not numbers[place]]
+        for start in range(0, len(new), ARTISTS_A_CALL):
+            places, artists = zip(*new[start : start + ARTISTS_A_CALL], strict=True)
+            added = await database.call("number_artists", msgspec.msgpack.encode(artists))
+            for place, number in zip(places, added.split(), strict=True):
+                numbers[place] = number
+        return [number.decode() for number in numbers]
+
+
+async def artist_numbers(database: Database, artists: Iterable[ArtistRef]) -> list[str]:
+    named = NamedArtists()
+    places = [named[each.artist, each.artist_id][0] for each in artists]
+    numbers = await named.numbers(database)
+    return [numbers[place] for place in places]
 
 
 @lru_cache(maxsize=1 << 16)
-def _artist_values(name: Text, operator_id: Text | None) -> tuple[str, str, str, str]:
+def _as_stored(name: Text, operator_id: Text | None) -> tuple[str, str, str, str]:
     name, operator_id = tidy(str(name)), "" if operator_id is None else tidy(str(operator_id))
     return identity(name, operator_id), identity(name), name, operator_id
 

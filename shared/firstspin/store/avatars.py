@@ -10,6 +10,11 @@ from firstspin.store import Database, key
 PIXELS_SHAPE = (SIDE, SIDE, 3)
 
 
+def blank_pixels() -> Pixels:
+    """For warming kernels up. Read-only like real ones, which numba compiles for apart."""
+    return np.frombuffer(bytes(SIDE * SIDE * 3), np.uint8).reshape(PIXELS_SHAPE)
+
+
 class Avatars:
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -1,6 +1,7 @@
 """The catalogue and artists' tracks."""
 
 import asyncio
+import struct
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, get_args, get_type_hints
 
@@ -8,8 +9,11 @@ import msgspec
 
 from firstspin.catalog import ArtistRef, Catalog, CatalogEntry
 from firstspin.store import Database, key
-from firstspin.store.artists import ArtistColumns, Track
+from firstspin.store.artists import Track, artist_numbers
 
+TRACKS_AN_ARTIST = 20
+
+_RECENT = struct.Struct("<IHI")  # artist, track digest, time
 _DECODERS = {
     name: msgspec.json.Decoder(get_args(hint)[1])
     for name, hint in get_type_hints(Catalog).items()
@@ -18,7 +22,7 @@ _DECODERS = {
 
 
 class TrackLists(NamedTuple):
-    recent: list[tuple[int, str]]  # a user's latest (artist, track digest), newest first
+    recent: list[tuple[int, int]]  # a user's latest (artist, track digest), newest first
     of_artist: dict[int, list[Track]]  # most played first
 
 
@@ -28,23 +32,11 @@ class CatalogStore:
         self._catalog = Catalog()
         self._loading = asyncio.Lock()
 
-    async def update(self, entries: Iterable[CatalogEntry]) -> None:
-        await self._write(
-            (
-                entry,
-                {"listed": True}
-                | {
-                    name: getattr(entry, name, msgspec.UNSET)
-                    for name in _DECODERS
-                    if name != "listed"
-                },
-                [Track.of(title, None) for title in entry.tracks or ()],
-            )
-            for entry in entries
-        )
+    async def update(self, entries: Sequence[CatalogEntry]) -> None:
+        await self._write(entries, map(_changes, entries))
 
     async def set_withdrawn(self, artist: ArtistRef, withdrawn: bool) -> None:
-        await self._write([(artist, {"withdrawn": withdrawn}, [])])
+        await self._write([artist], [({"withdrawn": withdrawn}, [])])
 
     async def at(self, version: int) -> Catalog:
         """The catalogue, read again if the copy at hand is of another version."""
@@ -55,14 +47,12 @@ class CatalogStore:
                     self._catalog = Catalog(version, **fields)
         return self._catalog
 
-    async def tracks(self, user: int | None, artists: Sequence[int], each: int) -> TrackLists:
-        recent, lists = await self._database.call("read_tracks", user or 0, each, *artists)
+    async def tracks(self, user: int | None, artists: Sequence[int]) -> TrackLists:
+        packed, lists = await self._database.call("read_tracks", user or 0, *artists)
+        by_time = sorted(_RECENT.iter_unpack(packed), key=lambda play: play[2])
         return TrackLists(
-            [(int(artist), digest.decode()) for artist, digest in map(bytes.split, recent)],
-            {
-                artist: list(filter(None, map(Track.from_stored, stored)))
-                for artist, stored in zip(artists, lists, strict=True)
-            },
+            [(artist, digest) for artist, digest, _ in reversed(by_time)],
+            dict(zip(artists, map(_most_played, lists), strict=True)),
         )
 
     async def _read_field(self, name: str) -> dict[int, Any]:
@@ -71,21 +61,26 @@ class CatalogStore:
         return {int(artist): decode(json) async for artist, json in entries}
 
     async def _write(
-        self, changes: Iterable[tuple[ArtistRef, dict[str, object], list[Track | None]]]
+        self, artists: Sequence[ArtistRef], changes: Iterable[tuple[dict[str, object], list[str]]]
     ) -> None:
-        artists = ArtistColumns()
+        """For each artist, the fields to set and the tracks to add."""
+        numbers = await artist_numbers(self._database, artists)
         entries = [
-            (
-                artists.index_of(ref.artist, ref.artist_id)[0],
-                {
-                    name: msgspec.json.encode(value).decode()
-                    for name, value in fields.items()
-                    if value is not msgspec.UNSET
-                },
-                [track.stored for track in tracks if track],
-            )
-            for ref, fields, tracks in changes
+            (artist, {k: msgspec.json.encode(v).decode() for k, v in fields.items()}, tracks)
+            for artist, (fields, tracks) in zip(numbers, changes, strict=True)
         ]
-        await self._database.call(
-            "update_catalog", msgspec.msgpack.encode((artists.columns, entries))
-        )
+        await self._database.call("update_catalog", msgspec.msgpack.encode(entries))
+
+
+def _changes(entry: CatalogEntry) -> tuple[dict[str, object], list[str]]:
+    given = msgspec.structs.asdict(entry)
+    fields = {k: v for k, v in given.items() if k in _DECODERS and v is not msgspec.UNSET}
+    tracks = (Track.of(title, None) for title in entry.tracks or ())
+    return fields | {"listed": True}, [track.stored for track in tracks if track]
+
+
+def _most_played(joined: bytes) -> list[Track]:
+    words = joined.decode().split("\0")
+    counted = zip(words[::3], words[1::3], map(int, words[2::3]), strict=False)
+    ranked = sorted(counted, key=lambda track: (-track[2], track))[:TRACKS_AN_ARTIST]
+    return list(filter(None, (Track.of(title, track_id) for title, track_id, _ in ranked)))

@@ -4,6 +4,7 @@ import asyncio
 import random
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from secrets import token_hex
 
@@ -50,7 +51,8 @@ class Mailbox:
             if not await self._post(service, reply_to.encode() + b" " + question):
                 raise UnavailableError(f"The {service} service is not running.")
             try:
-                return await asyncio.wait_for(reply, seconds)
+                async with asyncio.timeout(seconds):
+                    return await reply
             except TimeoutError:
                 self._desks.pop(service, None)
                 raise UnavailableError(f"The {service} service did not answer in time.") from None
@@ -70,14 +72,14 @@ class Mailbox:
         return key("desk", self._database.identity, service, address or self._address)
 
     async def _post(self, service: str, message: bytes) -> bool:
-        redis = self._database.redis
+        publish = partial(self._database.command, "PUBLISH")
         known = self._desks.get(service)
         # Looking again now and then finds the replicas that have started since.
-        if known and random.random() > 0.01 and await redis.publish(random.choice(known), message):
+        if known and random.random() > 0.01 and await publish(random.choice(known), message):
             return True
         desks = await self._database.command("PUBSUB CHANNELS", self._desk(service, "*"))
         self._desks[service] = desks
-        return bool(desks and await redis.publish(random.choice(desks), message))
+        return bool(desks and await publish(random.choice(desks), message))
 
     async def _messages(
         self, channel: str, subscribed: asyncio.Event

@@ -9,7 +9,7 @@ import msgspec
 from firstspin.arrays import Numbers
 from firstspin.catalog import ArtistRef
 from firstspin.store import Database
-from firstspin.store.artists import ArtistColumns
+from firstspin.store.artists import artist_numbers
 from firstspin.store.neighborhoods import packed
 
 
@@ -38,14 +38,14 @@ class Users:
         self, user: str, opinion: Opinion, artists: Sequence[ArtistRef], how: Change
     ) -> None:
         """An artist is picked or disliked, never both: the later word stands."""
-        columns = ArtistColumns.of(artists).columns
-        await self._database.call(
-            "set_opinions", user, opinion, how, msgspec.msgpack.encode(columns)
-        )
+        numbers = await artist_numbers(self._database, artists)
+        await self._database.call("set_opinions", user, opinion, how, *numbers)
 
-    async def erase(self, user: str, now: float) -> None:
+    async def erase(self, user: str, now: float, is_repeat: bool = False) -> None:
+        """A repeat does nothing if Redis knows of that erasure, so the user may have come back."""
         generic_users = self._database.settings.generic_avatar_users
-        await self._database.call("erase_user", user, now, generic_users)
+        # In whole tenths of milliseconds, which the event's JSON keeps exactly.
+        await self._database.call("erase_user", user, round(now, 4), generic_users, int(is_repeat))
 
     async def members(self, numbers: Numbers) -> list[Member]:
         """Those of the users who still exist, in order."""

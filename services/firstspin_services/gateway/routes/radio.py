@@ -61,5 +61,4 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
         names, ids = ([], [artist_id]) if artist_id else ([artist], [])
         if not (found := await serving.listeners.artist_names.find(names, ids)):
             raise HTTPException(404, "There is no such artist.")
-        listing = await serving.similar(found[0], n)
-        return json_response(Similar(artist, (await serving.explain(None, listing)).items))
+        return json_response(Similar(artist, await serving.similar(found[0], n)))

@@ -123,7 +123,8 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
                 yield b": connected\n\n"
                 while not inbox.full():
                     try:
-                        ready = await asyncio.wait_for(inbox.get(), KEEP_ALIVE_SECONDS)
+                        async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                            ready = await inbox.get()
                     except TimeoutError:
                         yield b": idle\n\n"
                     else:

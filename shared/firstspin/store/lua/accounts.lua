@@ -1,7 +1,8 @@
 -- Included by scripts that find or create users. An account packs, for one read and one write a
 -- batch: the user's number, how many marks they have, the latest time that any of their totals
--- covers, the time of their latest listen, and when an earlier user of that name was erased.
-local ACCOUNT = '<i4I4I4I4d'
+-- covers, the times of their latest listen and of the last in their history, and when an earlier
+-- user of that name was erased.
+local ACCOUNT = '<i4I4I4I4I4d'
 
 local function number_of(name)
   local account = call('HGET', USERS, name)
@@ -13,9 +14,10 @@ local function erased_at(name) return tonumber(call('HGET', ERASED, redis.sha1he
 -- Numbers are never used again, so nothing that referred to an erased user finds a new one.
 local function sign_up(name)
   local number = call('HINCRBY', META, 'users', 1)
-  call('HSET', USERS, name, struct.pack(ACCOUNT, number, 0, 0, 0, erased_at(name)))
+  local account = struct.pack(ACCOUNT, number, 0, 0, 0, 0, erased_at(name))
+  call('HSET', USERS, name, account)
   call('HSET', PROFILE .. number, 'name', name)
-  return number
+  return number, account
 end
 
 -- A set of marks stays under Redis's 512 compact entries, at 8 bytes a mark instead of 55.

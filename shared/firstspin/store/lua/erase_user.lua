@@ -3,12 +3,16 @@
 -- include accounts
 -- include journals
 -- include pictures
-local name, now, generic_users = unpack(ARGV)
+local name, now, generic_users, is_repeat = unpack(ARGV)
+
+local earlier = erased_at(name)
+if is_repeat == '1' and tonumber(now) <= earlier then return end
+local event = { user = name, at = tonumber(now) }
 
 call('HDEL', ERASED, redis.sha1hex(name)) -- a full Redis lets a script go on if it deletes first
-call('HSET', ERASED, redis.sha1hex(name), now)
+call('HSET', ERASED, redis.sha1hex(name), math.max(now, earlier))
 local account = call('HGET', USERS, name)
-if not account then return emit('user-deleted', name, { user = name }) end
+if not account then return emit('user-deleted', name, event) end
 local number = struct.unpack(ACCOUNT, account)
 
 forget_picture(number, generic_users, now)
@@ -25,4 +29,5 @@ call('HDEL', TOKENS, call('HGET', PROFILE .. number, 'token') or '')
 for _, key in ipairs(keys_of(number, account)) do call('UNLINK', key) end
 call('HDEL', USERS, name)
 call('HINCRBY', META, 'reports', 1)
-emit('user-deleted', name, { user = name, number = number })
+event.number = number
+emit('user-deleted', name, event)

@@ -24,9 +24,9 @@ local PROFILE = 'fs:u:'      -- hash: name, city, avatar versions
 local PLAYS = 'fs:p:'        -- hash: artist -> playcount
 local TOTALS = 'fs:t:'       -- hash: artist -> packed (counted until, snapshot)
 local MARKS = 'fs:m:'        -- sets, one for each shard: the reports already counted
-local HISTORY = 'fs:h:'      -- string: packed (artist, time) of the latest listens
+local HISTORY = 'fs:h:'      -- string: artist and time of the latest listens
 local OLD_HISTORY = 'fs:o:'  -- list: the same, in sealed chunks
-local RECENT = 'fs:r:'       -- sorted set: 'artist digest' of the latest tracks, by time
+local RECENT = 'fs:r:'       -- string: packed (artist, digest, time) of the latest tracks
 local OPINIONS = 'fs:x:'     -- hash: artist -> pick or dislike
 local CODES = 'fs:c:'        -- string: the avatar's descriptor
 local THUMBNAIL = 'fs:i:'    -- string: JPEG
@@ -34,7 +34,7 @@ local NEIGHBORHOOD = 'fs:n:' -- string: a header, then packed users
 
 local SHARERS = 'fs:s:'      -- + a descriptor's digest; set: the users who have that picture
 local PEERS = 'fs:peers:'    -- + artist; list: the latest fans, packed
-local TRACKS = 'fs:tracks:'  -- + artist; sorted set: track -> plays
+local TRACKS = 'fs:tracks:'  -- + artist; hash: title, NUL, id -> plays
 local TOPIC = 'fs:topic:'    -- + name; stream
 
 local function packed(number) return struct.pack('<i4', number) end

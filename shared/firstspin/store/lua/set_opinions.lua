@@ -1,10 +1,10 @@
 -- include writable
 -- include accounts
--- include artists
 local name, opinion, how = unpack(ARGV, 1, 3)
 if how == 'remove' and not number_of(name) then return end
 
-local artists = artist_numbers(unpack(cmsgpack.unpack(ARGV[4])))
+local artists = {}
+for i = 4, #ARGV do artists[i - 3] = ARGV[i] end
 local opinions = OPINIONS .. (number_of(name) or sign_up(name))
 local withdrawn = how == 'replace' and call('HKEYS', opinions) or how == 'remove' and artists or {}
 for _, artist in ipairs(withdrawn) do

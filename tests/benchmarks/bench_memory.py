@@ -1,0 +1,97 @@
+"""What Redis holds, against the budget: 4 KB a listener with 50 artists, and 16 bytes a listen."""
+
+import asyncio
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from firstspin.arrays import numbers
+from firstspin.listens import Listen, Total
+from firstspin.readers import read
+from firstspin.settings import Settings
+from firstspin.simulation import SimulatedCommunity, simulated_codes
+from firstspin.store import connect
+from firstspin.store.avatars import Avatars
+from firstspin.store.ledger import Entries, Ledger
+from firstspin.store.neighborhoods import Neighborhood, Neighborhoods
+from firstspin_services.runner.embedded_redis import redis_server
+from tests.benchmarks.measure import Row
+from tests.support import DATA
+
+LISTENER_BYTES, ARTISTS, LISTEN_BYTES = 4096, 50, 16
+
+
+async def growth(*stages):
+    """The bytes that each stage adds. Everyone has a picture and a full neighborhood."""
+    with tempfile.TemporaryDirectory() as folder:
+        async with redis_server(Path(folder)) as url, connect(Settings(redis_url=url)) as database:
+
+            async def used():
+                # Topics are trimmed as they are read, and journals are capped.
+                for pattern in ("fs:topic:*", "fs:journal:*"):
+                    for key in await database.redis.keys(pattern):
+                        await database.redis.delete(key)
+                memory = await database.redis.info("memory")
+                return memory["used_memory"] - memory["mem_clients_normal"]
+
+            await add(database, pl.DataFrame({"user": ["warm-up"], "artist": ["a"], "plays": [9]}))
+            sizes = [await used()]
+            for rows in stages:
+                await add(database, rows)
+                sizes.append(await used())
+            return np.diff(sizes)
+
+
+async def add(database, rows):
+    for number, part in enumerate(rows.iter_slices(1_000)):
+        entries = Entries()
+        kind, put = (
+            (Total, entries.add_totals) if "plays" in part else (Listen, entries.add_listens)
+        )
+        put([kind(**row) for row in part.to_dicts()], "import", 1_000 * number, time.time(), False)
+        await Ledger(database).apply(entries)
+    users = rows["user"].unique().sort()
+    neighborhood = Neighborhood(numbers(range(250)), 0, 0)
+    for user, codes in zip(users, simulated_codes(len(users), seed=1), strict=True):
+        await Avatars(database).save(user, round(time.time() * 1000), codes, b"", backfill=True)
+        await Neighborhoods(database).save(user, codes, neighborhood)
+
+
+def row(what, size, used, budget):
+    return Row(
+        what, "Redis", size, f"{used:,.1f} B", f"budget {budget:,.0f} B", used / budget, at_most=1
+    )
+
+
+def rows(full):
+    for listeners in (3_000, 30_000):
+        totals = SimulatedCommunity.generate(2 * listeners).totals
+        enough = totals.filter(pl.len().over("user") >= ARTISTS).group_by(
+            "user", maintain_order=True
+        )
+        totals = enough.head(ARTISTS).head(listeners * ARTISTS)
+        [used] = asyncio.run(growth(totals))
+        users = totals["user"].n_unique()
+        yield row(
+            "Memory a listener with 50 artists",
+            f"{users:,} listeners",
+            used / users,
+            LISTENER_BYTES,
+        )
+
+    rng, count = np.random.default_rng(0), 1_000_000
+    heavy = SimulatedCommunity.generate(200).totals
+    listens = heavy[rng.integers(len(heavy), size=count)].drop("plays")
+    _, used = asyncio.run(growth(heavy, listens.with_columns(listened_at=pl.int_range(count))))
+    yield row("Memory a listen", f"{count:,} listens of 200 listeners", used / count, LISTEN_BYTES)
+
+    year = pl.concat(read(DATA / "logs/year.tsv").batches()).select(
+        "user", "artist", listened_at="time"
+    )
+    [used] = asyncio.run(growth(year))
+    users = year["user"].n_unique()
+    budget = LISTENER_BYTES + LISTEN_BYTES * len(year) / users
+    yield row("Memory a listener, with listens", "logs/year.tsv", used / users, budget)

@@ -1,0 +1,206 @@
+"""The embedded system over HTTP and from the command line, at each size, in wall time."""
+
+import asyncio
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import cycle, islice, pairwise
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import uvloop
+
+from firstspin import pictures
+from firstspin.bus import Subscription, publish
+from firstspin.bus.consumer import Consumer
+from firstspin.bus.streams import StreamsBus
+from firstspin.events import NEIGHBORS_FOUND, NeighborsFound, Topic
+from firstspin.settings import Settings
+from firstspin.simulation import SimulatedCommunity
+from firstspin.store import connect
+from firstspin.store.positions import Positions
+from firstspin.telemetry import Metrics
+from firstspin_services.runner.embedded_redis import persistence, redis_server
+from firstspin_services.runner.host import running
+from tests.benchmarks import community, load
+from tests.benchmarks.bench_streaming import BASELINE_LISTENS, faust_rate, simulated_listens
+from tests.benchmarks.measure import Row, side_by_side
+from tests.support.kafka import broker
+
+UPLOADS, READS, READERS, REPLAYED = 500, 4_000, 2_000, 1_000_000
+EMPTY = load.request("GET", "/healthz")
+
+
+def ms(seconds):
+    return f"{1000 * seconds:.3g} ms"
+
+
+def timed(function, *arguments):
+    started = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - started
+
+
+async def three_empty_hops(count):
+    topics = [Topic(f"hop-{n}", NeighborsFound, NEIGHBORS_FOUND.decode) for n in range(3)]
+    arrived, event, seconds = asyncio.Queue(), [("ann", NeighborsFound("ann", 1))], []
+    with tempfile.TemporaryDirectory() as folder:
+        async with (
+            redis_server(Path(folder), persistence(False)) as url,
+            connect(Settings(redis_url=url)) as database,
+        ):
+            bus, metrics = StreamsBus(database), Metrics("floor")
+            hops = [
+                Subscription(a, lambda _, b=b: publish(bus, b, event)) for a, b in pairwise(topics)
+            ]
+            hops.append(Subscription(topics[-1], arrived.put))
+            consumers = [Consumer(hop, bus, Positions(database), metrics) for hop in hops]
+            async with running([partial(bus.run, consumers)]):
+                for _ in range(count + 10):
+                    await asyncio.sleep(0.002)
+                    started = time.perf_counter()
+                    await publish(bus, topics[0], event)
+                    await arrived.get()
+                    seconds.append(time.perf_counter() - started)
+    return np.array(seconds[10:])
+
+
+def upload_seconds(system):
+    """Upload to list, and its floor: an empty request, the decode and three empty hops."""
+    faces = SimulatedCommunity.generate(100)
+    files = [faces.newcomer(("pop", "metal", "soul")[n % 3], n) for n in range(UPLOADS + 20)]
+    uploads = [
+        load.request("PUT", f"/v1/users/new-{n}/avatar?wait=true", file)
+        for n, file in enumerate(files)
+    ]
+    ours = load.send(system.url, uploads, pause=0.002)[0][20:]
+    empty = load.send(system.url, [EMPTY] * UPLOADS, pause=0.002)[0]
+    decoding = [timed(pictures.decode, file) for file in files][20:]
+    return ours, empty + decoding + uvloop.run(three_empty_hops(UPLOADS))
+
+
+def reads_of(route, listeners):
+    users = np.random.default_rng(0).choice(listeners, READERS, replace=False)
+    return [load.request("GET", f"/v1/users/sim-{user:05}{route}") for user in users]
+
+
+def p99_during(system, reads, work):
+    with ThreadPoolExecutor(1) as pool:
+        working = pool.submit(work)
+        endless = islice(cycle(reads), 200_000)
+        seconds = load.send(system.url, endless, pause=0.002, until=working.done)[0]
+        working.result()
+    return np.percentile(seconds, 99)
+
+
+def write_listens(file, listeners, seed):
+    """In time order, so that one listener's listens are spread over the whole file."""
+    rng = np.random.default_rng(seed)
+    totals = SimulatedCommunity.generate(min(listeners, 100_000)).totals
+    plays = totals["plays"].to_numpy().astype(float)
+    rows = totals[rng.choice(len(totals), REPLAYED, p=plays / plays.sum())].drop("plays")
+    start = int(time.time()) + 60 * (seed + 1)  # after the totals, so that they all count
+    rows.with_columns(listened_at=start + pl.int_range(REPLAYED) / 1e5).write_csv(
+        file, separator="\t"
+    )
+
+
+def rows_at(listeners, system, baseline, medians):
+    size, is_judged = f"{listeners:,} listeners", listeners == 100_000
+    ours, floor = upload_seconds(system)
+    for percentile in (50, 99):
+        own, least = np.percentile(ours, percentile), np.percentile(floor, percentile)
+        yield Row(
+            f"Upload to list, p{percentile}",
+            "HTTP",
+            size,
+            ms(own),
+            f"floor {ms(least)}",
+            own / least,
+            at_most=4 if is_judged else None,
+        )
+    medians[listeners] = np.median(ours)
+    if listeners > 100_000:
+        before = medians[100_000]
+        yield Row(
+            "Upload to list, p50",
+            "HTTP",
+            size,
+            ms(medians[listeners]),
+            f"at 100,000 {ms(before)}",
+            medians[listeners] / before,
+            at_most=2,
+        )
+
+    reads = reads_of("/recommendations", listeners)
+    load.send(system.url, reads, connections=4)  # the first read finds the neighborhood
+    empty = load.send(system.url, [EMPTY] * 5 * READS, connections=16)[1]
+    for feature, requests, target in (
+        ("Recommendations", reads * (READS // READERS), 0.25),
+        ("Radio queue", reads_of("/radio", listeners)[:500], None),
+        ("Profile", reads_of("", listeners), None),
+    ):
+        rate = load.send(system.url, requests, connections=16)[1]
+        yield Row(
+            feature,
+            "HTTP",
+            size,
+            f"{rate:,.0f}/s",
+            f"empty route {empty:,.0f}/s",
+            rate / empty,
+            target,
+        )
+
+    own, bare = side_by_side(
+        lambda: system.command("recommend", "sim-00042"),
+        lambda: subprocess.run([sys.executable, "-c", "import httpx, typer"], check=True),
+        rounds=3,
+        clock=time.perf_counter,
+    )
+    yield Row(
+        "`recommend`", "command", size, ms(own), f"importing httpx and typer {ms(bare)}", own / bare
+    )
+
+    idle = np.percentile(load.send(system.url, reads, pause=0.002)[0], 99)
+    with tempfile.TemporaryDirectory() as folder:
+        first, second = Path(folder) / "first.tsv", Path(folder) / "second.tsv"
+        write_listens(first, listeners, seed=0)
+        write_listens(second, listeners, seed=1)
+        rate = REPLAYED / timed(system.command, "replay", first)
+        yield Row(
+            "`replay`, file to counts",
+            "command",
+            size,
+            f"{rate:,.0f}/s",
+            f"faust pattern {baseline:,.0f}/s",
+            rate / baseline,
+            10,
+        )
+        work = {"a replay": lambda: system.command("replay", second)}
+        if listeners <= 100_000:
+            work["a refit"] = lambda: system.call("POST", "/v1/models")
+        for name, busy in work.items():
+            p99 = p99_during(system, reads, busy)
+            yield Row(
+                f"Recommendations p99 during {name}",
+                "HTTP",
+                size,
+                ms(p99),
+                f"idle {ms(idle)}",
+                p99 / idle,
+                at_most=5,
+            )
+
+
+def rows(full):
+    with tempfile.TemporaryDirectory() as folder, broker(Path(folder)) as kafka:
+        listens = simulated_listens(BASELINE_LISTENS, tracks=False)
+        baseline = max(uvloop.run(faust_rate(kafka, listens)) for _ in range(2))
+    medians = {}
+    for listeners in (3_000, 100_000, 1_000_000)[: 3 if full else 2]:
+        with community.running(listeners) as (system, _):
+            yield from rows_at(listeners, system, baseline, medians)
