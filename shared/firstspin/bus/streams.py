@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from firstspin.bus import Record
+from firstspin.bus.cancelling import raise_if_cancelled
 from firstspin.bus.consumer import Consumer
 from firstspin.events import TOPICS, Topic
 from firstspin.retry import until_it_works
@@ -56,6 +57,7 @@ class StreamsBus:
         name = f"{consumer.topic.name}/{consumer.service}"
         async with Lease(self._database, name) as lease:
             while True:
+                raise_if_cancelled()
                 with suppress(PositionMovedError):
                     await until_it_works(partial(self._lead, consumer, name, lease))
                     await asyncio.sleep(POLL_SECONDS)
@@ -86,6 +88,7 @@ class _Reader:
         self._chores_due = 0.0
 
     async def poll(self) -> tuple[list[Record], Cursor]:
+        raise_if_cancelled()
         if time.monotonic() >= self._chores_due:
             await self.do_chores()
         entries = await self._streams.read(self._topic.name, self.cursor, self._count, POLL_SECONDS)

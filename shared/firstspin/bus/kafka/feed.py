@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol
 from aiokafka import ConsumerRecord, TopicPartition
 
 from firstspin.bus import Record
+from firstspin.bus.cancelling import raise_if_cancelled
 from firstspin.bus.consumer import Consumer
 from firstspin.bus.kafka.logs import Extent, Logs
 from firstspin.errors import UnavailableError
@@ -115,6 +116,7 @@ class Feed:
                 await reader.seek(partition, mark.offset)
         finally:
             self._is_busy = False
+        raise_if_cancelled()
 
     async def watch(self, reader: Reader) -> NoReturn:
         """Notice what no arriving record would show, and report progress."""
@@ -122,8 +124,10 @@ class Feed:
             is_new = self._reassigned.is_set()
             self._reassigned.clear()
             await until_it_works(partial(self._check, reader, is_new))
+            raise_if_cancelled()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._reassigned.wait(), CHECK_SECONDS)
+                async with asyncio.timeout(CHECK_SECONDS):
+                    await self._reassigned.wait()
 
     async def _deliver(self, partition: TopicPartition, fetched: Sequence[ConsumerRecord]) -> bool:
         """False if the reader is out of step."""
@@ -171,9 +175,7 @@ class Feed:
                 mark = stored or await self._open(partition, extents)
                 mark = await self._skip_what_is_gone(partition, mark, extent)
                 if self._waiting.get(partition) == mark and not self._is_busy:
-                    mark = await self._skip_what_is_empty(partition, mark, extent)
-                    is_stalled |= mark.offset < extent.end
-                    await self._send_back(reader, partition, mark, extent)
+                    is_stalled |= await self._unstick(reader, partition, mark, extent)
                 elif is_new or mark != stored:
                     await reader.seek(partition, mark.offset)
                 if mark.offset < extent.end:
@@ -185,13 +187,17 @@ class Feed:
         else:
             self._consumer.report(lag)
 
-    async def _send_back(
+    async def _unstick(
         self, reader: Reader, partition: TopicPartition, mark: Mark, extent: Extent
-    ) -> None:
-        if mark.offset < extent.end:
-            name = position_name(self._consumer.service, partition)
-            log.warning("reading again", extra={"position": name, "offset": mark.offset})
-            await reader.seek(partition, mark.offset)
+    ) -> bool:
+        """True if a record is there that the reader has passed, or cannot get."""
+        if not await self._logs.first_between(partition, mark.offset, extent.end):
+            await self._move(partition, mark, Mark(mark.topic_id, extent.end))
+            return False
+        name = position_name(self._consumer.service, partition)
+        log.warning("reading again", extra={"position": name, "offset": mark.offset})
+        await reader.seek(partition, mark.offset)
+        return True
 
     async def _open(
         self, partition: TopicPartition, extents: Mapping[TopicPartition, Extent]
@@ -224,13 +230,6 @@ class Feed:
         place = f"{partition.topic}/{partition.partition}/{mark.offset}"
         await self._consumer.bury(Record(b"", b"", time.time(), place), loss)
         return await self._move(partition, mark, Mark(extent.topic_id, extent.start))
-
-    async def _skip_what_is_empty(
-        self, partition: TopicPartition, mark: Mark, extent: Extent
-    ) -> Mark:
-        if await self._logs.first_between(partition, mark.offset, extent.end):
-            return mark
-        return await self._move(partition, mark, Mark(mark.topic_id, extent.end))
 
     async def _mark(self, partition: TopicPartition) -> Mark | None:
         read = partial(read_marks, self._positions, self._consumer.service, [partition])

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from firstspin import events
 from firstspin.bus import Bus
+from firstspin.bus.cancelling import raise_if_cancelled
 from firstspin.events import Topic
 from firstspin.retry import until_it_works
 from firstspin.store import Database
@@ -28,6 +29,7 @@ async def relay(database: Database, bus: Bus, topic: Topic[Any]) -> NoReturn:
     streams = TopicStreams(database)
 
     async def forward(lease: Lease) -> None:
+        raise_if_cancelled()
         if not await lease.hold():
             await asyncio.sleep(POLL_SECONDS)
         elif entries := await streams.read(topic.name, BEFORE_ALL, BATCH_RECORDS, POLL_SECONDS):

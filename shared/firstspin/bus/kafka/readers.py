@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 
+from firstspin.bus.cancelling import raise_if_cancelled
 from firstspin.bus.consumer import Consumer
 from firstspin.bus.kafka.connection import Connection
 from firstspin.bus.kafka.feed import CHECK_SECONDS, Feed, as_records
@@ -56,6 +57,7 @@ async def run_broadcast(
 
 async def _fetch(reader: AIOKafkaConsumer) -> list[tuple[TopicPartition, list[ConsumerRecord]]]:
     """Returns as soon as there is a record."""
+    raise_if_cancelled()
     try:
         return list((await reader.getmany(timeout_ms=5000)).items())
     except KafkaError as error:
