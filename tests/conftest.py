@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support import DATA, require
+from tests.support.kafka import broker
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -14,9 +15,13 @@ def data():
 
 
 @pytest.fixture(scope="session")
+def exports(data):
+    """The same 16 invented listens in each layout, and what they add up to."""
+    return data / "exports"
+
+
+@pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
     """One broker for the whole run. Tests keep apart by their topic prefix."""
-    from tests.support.kafka import broker
-
     with broker(tmp_path_factory.mktemp("broker")) as running:
         yield running

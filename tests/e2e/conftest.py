@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.browser import chromium
+from tests.support.cluster import cluster
 from tests.support.system import up
 
 
@@ -11,8 +13,6 @@ def system(request, tmp_path_factory):
     if request.param == "streams":
         running = up(folder, **settings)
     else:
-        from tests.support.cluster import cluster
-
         running = cluster(folder, request.getfixturevalue("kafka"), **settings)
     with running as system:
         yield system
@@ -24,3 +24,9 @@ def embedded(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("embedded") / "data"
     with up(folder, **getattr(request.module, "SETTINGS", {})) as system:
         yield system
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from firstspin.simulation import SimulatedCommunity
-from tests.support.browser import chromium, tab
+from tests.support.browser import tab
 from tests.support.system import KEY, READ_KEY, eventually, names
 
 SETTINGS = {"FIRSTSPIN_DEMO": 1, "FIRSTSPIN_NEIGHBORS": 40}
@@ -36,12 +36,6 @@ def radio(embedded, tmp_path_factory):
     ]
     embedded.call("POST", "/v1/catalog", 204, json=catalog)
     return embedded
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

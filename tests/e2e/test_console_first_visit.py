@@ -7,16 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from firstspin.simulation import SimulatedCommunity
-from tests.support.browser import chromium, tab
+from tests.support.browser import tab
 from tests.support.system import KEY
 
 SETTINGS = {"FIRSTSPIN_MAX_PICTURE_BYTES": 100_000, "FIRSTSPIN_LOG_LEVEL": "debug"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -2,29 +2,31 @@ import json
 
 import pytest
 
-from tests.support import ROOT, firstspin
+from tests.support import firstspin
 
-EXPORTS = ROOT / "tests/unit/readers/exports"
-EXPECTED = json.loads((EXPORTS / "expected.json").read_bytes())
+
+@pytest.fixture
+def expected(exports):
+    return json.loads((exports / "expected.json").read_bytes())
 
 
 def inspect(*arguments):
     return json.loads(firstspin("inspect", *arguments, "--json").stdout)
 
 
-def test_one_persons_export_shows_their_playcounts_and_likes():
-    report = inspect(EXPORTS / "rockbox.scrobbler.log", "--user", "ann")
-    assert {name: report[name] for name in EXPECTED} == EXPECTED
+def test_one_persons_export_shows_their_playcounts_and_likes(exports, expected):
+    report = inspect(exports / "rockbox.scrobbler.log", "--user", "ann")
+    assert {name: report[name] for name in expected} == expected
     assert (report["format"], report["user"]) == ("rockbox", "ann")
     assert (report["first"], report["last"]) == ("2024-03-05T12:00:00Z", "2024-03-05T13:15:00Z")
     assert report["skipped"] == {"skipped": 1}
     assert report["skipped_examples"] == {"skipped": ["line 4"]}
 
 
-def test_a_playlist_likes_every_artist_in_it():
-    report = inspect(EXPORTS / "playlists.json")
-    assert (report["plays"], report["playcounts"]) == (16, EXPECTED["playcounts"])
-    assert sorted(report["liked"]) == sorted(EXPECTED["playcounts"])
+def test_a_playlist_likes_every_artist_in_it(exports, expected):
+    report = inspect(exports / "playlists.json")
+    assert (report["plays"], report["playcounts"]) == (16, expected["playcounts"])
+    assert sorted(report["liked"]) == sorted(expected["playcounts"])
 
 
 @pytest.fixture

@@ -110,11 +110,17 @@ def test_pages_join_up_without_repeats(trained, options):
 
 
 def test_discovery_reserves_places_for_the_long_tail(trained):
-    def rare(discovery):
-        items = trained.recommendations("nobody", n=4, discovery=discovery)["items"]
-        return sum(item["score"] < 0.3 for item in items)
+    chart = trained.recommendations("nobody", n=100, model="popular")["items"]
+    fans = {item["artist"]: item["score"] for item in chart}
+    # The tail is the least liked artists, who together have a third of all likes.
+    rare = {
+        a for a in fans if sum(n for n in fans.values() if n < fans[a]) < sum(fans.values()) / 3
+    }
 
-    assert (rare(0), rare(0.5)) == (0, 2)
+    def rare_among(discovery):
+        return len(rare & {*names(trained.recommendations("nobody", n=4, discovery=discovery))})
+
+    assert (rare_among(0), rare_among(0.5)) == (0, 2)
 
 
 def test_a_withdrawn_or_unplayable_artist_leaves_every_answer_at_once(trained):

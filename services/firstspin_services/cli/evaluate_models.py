@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from firstspin.errors import InputError
-from firstspin_services.cli.evaluate_pictures import ReportOption, SeedOption, _check_destination
+from firstspin_services.cli.evaluating import ReportOption, SeedOption, check_destination
 from firstspin_services.cli.output import JsonFlag, note, print_json, print_table, progress
 from firstspin_services.cli.reading import with_read_options
 
@@ -61,7 +61,7 @@ def _evaluate(
         raise InputError("evaluate local needs --catalog FILE, which gives the artists' cities")
     if cities and not is_local:
         raise InputError("--city is only for evaluate local")
-    _check_destination(report, file, catalog_file)
+    check_destination(report, file, catalog_file)
     # Without tags, content has nothing to go by.
     names = _split(models) or [name for name in MODELS if catalog_file or name != "content"]
     numbers = sorted({int(fold) if fold.isdecimal() else -1 for fold in _split(folds)})

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from firstspin.errors import InputError
+from firstspin_services.cli.evaluating import ReportOption, SeedOption, check_destination
 from firstspin_services.cli.output import JsonFlag, note, print_json, print_table, progress
 from firstspin_services.cli.reading import with_read_options
 
@@ -23,12 +23,8 @@ DescriptorOption = Annotated[
     str, typer.Option("--descriptor", metavar="NAME", help="cs, cl, eh, dc, fused or dinov2.")
 ]
 KOption = Annotated[int, typer.Option("--k", min=1, max=5000, help="How many neighbors vote.")]
-SeedOption = Annotated[int, typer.Option(min=0, help="For folds, samples and intervals.")]
 ShuffleFlag = Annotated[
     bool, typer.Option("--shuffle", help="Deal the avatars out at random, as a control.")
-]
-ReportOption = Annotated[
-    Path | None, typer.Option(metavar="FILE.html", help="Write a self-contained report.")
 ]
 
 _UNREADABLE_SHOWN = 5
@@ -59,7 +55,7 @@ def picture(
     from firstspin.models.interactions import Interactions
     from firstspin.settings import Settings
 
-    _check_destination(report, file, groups_file)
+    check_destination(report, file, groups_file)
     history = readers.read(file, options)
     for reason, rows in history.check().skipped.items():
         note(f"skipped {rows:,} rows: {reason}")
@@ -87,22 +83,10 @@ def groups(
     from firstspin.evaluation.groups import evaluate_groups
     from firstspin.readers import read_groups
 
-    _check_destination(report, file)
+    check_destination(report, file)
     members = read_groups(file)
     avatars = _describe(folder, descriptor, seed if shuffle else None)
     _show([evaluate_groups(members, avatars, k, seed)], k, report, as_json)
-
-
-def _check_destination(report: Path | None, *inputs: Path | None) -> None:
-    """Fail before the work is done, not after."""
-    if report is None:
-        return
-    if report.is_dir() or not report.parent.is_dir():
-        raise InputError(
-            f"the report must be a file in a folder that exists, which {report} is not"
-        )
-    if report.exists() and any(path and report.samefile(path) for path in inputs):
-        raise InputError(f"the report would overwrite the input {report}")
 
 
 def _describe(folder: Path, name: str, shuffle_seed: int | None) -> "Avatars":

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from firstspin.errors import InputError
-from firstspin_services.cli.evaluate_pictures import ReportOption, SeedOption, _check_destination
+from firstspin_services.cli.evaluating import ReportOption, SeedOption, check_destination
 from firstspin_services.cli.output import JsonFlag, note, print_json, print_table, progress
 from firstspin_services.cli.reading import with_read_options
 
@@ -63,7 +63,7 @@ def replay(
     from firstspin.settings.monitor import MonitorSettings
 
     for destination in (report, csv, lists):
-        _check_destination(destination, file)
+        check_destination(destination, file)
     if window is not None and not 1 <= window * DAY < 2**31:
         raise InputError("--window must be a number of days above 0.")
     monitor = MonitorSettings.read(precision_window=window and round(window * DAY))

@@ -1,13 +1,28 @@
 """The entry point: gathers the commands, and turns expected failures into one sentence."""
 
-import importlib
-import pkgutil
 import sys
 
 import typer
 
 from firstspin.errors import InputError, UnavailableError
-from firstspin_services import cli
+from firstspin_services.cli import (
+    backup,
+    catalog,
+    demo,
+    describe,
+    evaluate_models,
+    evaluate_pictures,
+    evaluate_replay,
+    fetch_lastfm,
+    inspect,
+    mode,
+    model,
+    operate,
+    replay,
+    serve,
+    token,
+    topics,
+)
 from firstspin_services.cli.output import note
 
 app = typer.Typer(
@@ -16,14 +31,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-evaluate = typer.Typer(help="Measure recommenders on recorded data.", no_args_is_help=True)
-app.add_typer(evaluate, name="evaluate")
+_FOR_A_SYSTEM = (demo, serve, replay, operate, catalog, model, mode, token, backup, topics)
+for module in (*_FOR_A_SYSTEM, describe, inspect, fetch_lastfm):
+    app.add_typer(module.commands)
 
-for found in pkgutil.iter_modules(cli.__path__):
-    if found.name not in ("main", "__main__"):
-        module = importlib.import_module(f"{cli.__name__}.{found.name}")
-        if commands := getattr(module, "commands", None):
-            (evaluate if found.name.startswith("evaluate_") else app).add_typer(commands)
+evaluate = typer.Typer(help="Measure recommenders on recorded data.", no_args_is_help=True)
+for module in (evaluate_pictures, evaluate_models, evaluate_replay):
+    evaluate.add_typer(module.commands)
+app.add_typer(evaluate, name="evaluate")
 
 
 def main() -> None:

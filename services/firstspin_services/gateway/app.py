@@ -1,20 +1,33 @@
 """The FastAPI application."""
 
-import importlib
-import pkgutil
 from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
 
 from firstspin.errors import InputError
-from firstspin_services.gateway import routes
 from firstspin_services.gateway.guard import Guard
 from firstspin_services.gateway.messages import SCHEMAS
 from firstspin_services.gateway.problems import EXPECTED, answer_with_problem
+from firstspin_services.gateway.routes import (
+    avatars,
+    backup,
+    catalog,
+    console,
+    listenbrainz,
+    listening,
+    monitoring,
+    operations,
+    radio,
+    recommendations,
+    tokens,
+    users,
+)
 from firstspin_services.gateway.state import Gateway
 
-FIRST = ["recommendations", "listening", "avatars"]
+# Routes are tried in order, so the busiest come first.
+BUSY = (recommendations, listening, avatars, radio, users, listenbrainz)
+QUIET = (catalog, operations, monitoring, tokens, backup, console)
 
 
 class Api(FastAPI):
@@ -37,7 +50,6 @@ def create_app(gateway: Gateway) -> FastAPI:
         exception_handlers=dict.fromkeys([*EXPECTED, Exception], answer_with_problem),
     )
     app.add_middleware(Guard, context=gateway.context)
-    others = [found.name for found in pkgutil.iter_modules(routes.__path__)]
-    for name in dict.fromkeys([*FIRST, *others]):
-        importlib.import_module(f"{routes.__name__}.{name}").add_routes(app, gateway)
+    for subject in (*BUSY, *QUIET):
+        subject.add_routes(app, gateway)
     return app

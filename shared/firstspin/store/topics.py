@@ -36,7 +36,7 @@ class TopicStreams:
     ) -> list[tuple[str, bytes, bytes]]:
         """(entry id, key, value) of the next entries, as soon as there is one."""
         # In lower case, the reply skips redis-py's slow conversion to dictionaries.
-        reply = await self._database.redis.execute_command(  # type: ignore[no-untyped-call]
+        reply = await self._database.command(
             b"xread",
             *("COUNT", count, "BLOCK", round(wait_seconds * 1000)),
             *("STREAMS", key("topic", topic), after.entry_id),

@@ -1,15 +1,7 @@
-from pathlib import Path
-
 import polars as pl
 import pytest
 
 from firstspin.readers import ReadOptions, read
-
-
-@pytest.fixture
-def exports():
-    """The same 16 invented listens in each layout, and what they add up to."""
-    return Path(__file__).with_name("exports")
 
 
 @pytest.fixture

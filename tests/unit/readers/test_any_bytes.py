@@ -4,9 +4,9 @@ import io
 import json
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,11 +16,6 @@ from firstspin.preferences import MAX_NAME_LENGTH, MAX_PLAYS
 from firstspin.readers import SCHEMA, playcounts, read, read_groups
 from firstspin.readers.layouts import COLUMNS
 
-pl.DataFrame({"user": ["ann"], "artist": ["Air"], "plays": [6]}).write_parquet(
-    _file := io.BytesIO()
-)
-EXPORTS = sorted(Path(__file__).with_name("exports").iterdir())
-SAMPLES = [_file.getvalue(), *(path.read_bytes() for path in EXPORTS)]
 HEADINGS = list(COLUMNS)
 CELLS = st.text(max_size=5) | st.from_regex(
     r'[0-9]{0,12}|[0-9٣,./:" TZe+-]{1,16}|nan|inf', fullmatch=True
@@ -32,9 +27,16 @@ VALUES = st.recursive(
 )
 
 
+@pytest.fixture(scope="module")
+def samples(exports):
+    parquet = io.BytesIO()
+    pl.DataFrame({"user": ["ann"], "artist": ["Air"], "plays": [6]}).write_parquet(parquet)
+    return [parquet.getvalue(), *(path.read_bytes() for path in sorted(exports.iterdir()))]
+
+
 @st.composite
-def damaged_exports(draw):
-    content = draw(st.sampled_from(SAMPLES))
+def damaged(draw, samples):
+    content = samples[draw(st.integers(0, len(samples) - 1))]
     start = draw(st.integers(0, len(content)))
     return (
         content[:start] + draw(st.binary(max_size=4)) + content[start + draw(st.integers(0, 9)) :]
@@ -70,9 +72,9 @@ def test_arbitrary_bytes(tmp_path_factory, content, name):
     check(tmp_path_factory.getbasetemp(), content, name)
 
 
-@given(damaged_exports())
-def test_damaged_exports(tmp_path_factory, content):
-    check(tmp_path_factory.getbasetemp(), content, "export")
+@given(st.data())
+def test_damaged_exports(tmp_path_factory, samples, choices):
+    check(tmp_path_factory.getbasetemp(), choices.draw(damaged(samples)), "export")
 
 
 @given(odd_tables())

@@ -3,7 +3,7 @@ local call = redis.call
 
 local META = 'fs:meta'                 -- hash: the format, counters and switches
 local POSITIONS = 'fs:positions'       -- hash: subscription -> position
-local USERS = 'fs:users'               -- hash: name -> account (see users.lua)
+local USERS = 'fs:users'               -- hash: name -> account (see accounts.lua)
 local ERASED = 'fs:erased'             -- hash: digest of a name -> when it was erased
 local LIKES = 'fs:likes'               -- hash: packed user -> packed artists
 local GROUPS = 'fs:groups'             -- hash: packed user -> group
