@@ -9,36 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import COMMAND, environment, firstspin, plain
+from tests.support import COMMAND, environment, firstspin, plain, require
+from tests.support.processes import family, processes
 from tests.support.system import eventually, up
-
-
-def processes():
-    """pid -> (parent, command), for those that are not zombies."""
-    table = subprocess.check_output(["ps", "-axww", "-o", "pid=,ppid=,stat=,args="], text=True)
-    rows = [line.split(None, 3) for line in table.splitlines()]
-    return {int(pid): (int(parent), args) for pid, parent, state, args in rows if "Z" not in state}
-
-
-def descendants(root):
-    table, found = processes(), [root]
-    for pid in found:
-        found += [child for child, (parent, _) in table.items() if parent == pid]
-    return {pid: table[pid][1] for pid in found[1:]}
-
-
-def child(system, word):
-    parents = processes()
-    [pid] = [
-        pid
-        for pid, command in descendants(system.process.pid).items()
-        if word in command and parents[pid][0] == system.process.pid
-    ]
-    return pid
-
-
-def redis_pid(system):
-    return int((system.folder / "redis/redis.pid").read_text())
 
 
 def test_a_replay_is_exact_after_kill_9_of_up_and_of_redis(data, tmp_path):
@@ -55,11 +28,11 @@ def test_a_replay_is_exact_after_kill_9_of_up_and_of_redis(data, tmp_path):
 
     with up(folder) as system:
         system.like("accepted", "Air")
-        children = descendants(system.process.pid)
+        children = family(system.process.pid)
         assert replay_until(system, 10_000, system.process.pid) == 1
     with up(folder) as system:
         eventually(lambda: not children.keys() & processes().keys())
-        replay_until(system, 50_000, redis_pid(system))
+        replay_until(system, 50_000, system.pid_of("redis"))
         eventually(system.is_ready)
         system.command("replay", log)
         assert system.profile("accepted")["liked"] == ["Air"]
@@ -82,7 +55,7 @@ def test_a_port_that_is_taken_is_named(embedded, tmp_path):
 def test_a_crashed_service_comes_back_and_finishes_what_was_accepted(embedded):
     embedded.like("fan", "Air")
     embedded.upload("fan", plain.picture(1))
-    os.kill(child(embedded, "descriptor"), signal.SIGKILL)
+    embedded.crash("descriptor")
     embedded.call("PUT", "/v1/users/ann/avatar", 202, content=plain.picture(2))
     assert embedded.http.get("/readyz").status_code == 503
     assert embedded.recommendations("ann")["source"] == "popular"
@@ -102,9 +75,46 @@ def test_a_full_redis_refuses_writes_and_still_reads_and_erases(embedded):
     embedded.like("cy", "Air")
 
 
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk])
+    require(mounted.returncode == 0, "a tmpfs cannot be mounted")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_full_disk_refuses_writes_and_loses_none_that_were_accepted(small_disk):
+    folder, filler, accepted = small_disk / "data", small_disk / "filler", set()
+
+    def listen(system, artist):
+        rows = [{"user": "ann", "artist": artist, "id": f"{artist} {n}"} for n in range(20)]
+        response = system.http.post("/v1/listens", json=rows)
+        accepted.update([artist] * response.is_success)
+        return response
+
+    with up(folder) as system:
+        system.like("ann", "Air")
+        with pytest.raises(OSError, match="No space"):
+            filler.write_bytes(bytes(8 << 20))
+        responses = [listen(system, f"Band {n}") for n in range(20)]
+        assert {response.status_code for response in responses} <= {202, 503}
+        assert responses[-1].json()["detail"] == "Redis cannot write to its disk."
+        assert system.profile("ann")["playcounts"]["Air"] == 6
+        assert not system.is_ready()
+
+        system.crash("redis")  # so that only what reached the disk is left
+        filler.unlink()
+        system.wait_until_ready()
+        system.like("ann", "Can")
+        counts = system.profile("ann")["playcounts"]
+        assert {artist: counts.get(artist) for artist in accepted} == dict.fromkeys(accepted, 20)
+
+
 def test_a_backlog_is_refused_with_retry_after_and_none_of_it_is_lost(tmp_path):
     with up(tmp_path / "data", FIRSTSPIN_MAX_BACKLOG_BYTES=300_000) as system:
-        worker, accepted = child(system, "listening"), 0
+        worker, accepted = system.pid_of("listening"), 0
         os.kill(worker, signal.SIGSTOP)
         try:
             rows = [{"user": "ann", "artist": "Air"}] * 1_000
@@ -152,7 +162,7 @@ def test_the_demo_shows_cold_starts_and_ctrl_c_leaves_nothing(tmp_path):
             assert stat.S_IMODE((folder / "api-key").stat().st_mode) == 0o600
             result = firstspin("recommend", "sim-00042", "--json", env={"FIRSTSPIN_DATA": folder})
             assert json.loads(result.stdout)["source"] == "hybrid"
-            children = descendants(demo.pid)
+            children = family(demo.pid)
         finally:
             demo.send_signal(signal.SIGINT)
     assert demo.returncode == 0

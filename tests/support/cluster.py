@@ -137,6 +137,16 @@ class Cluster(System):
     def process_of(self, service):
         return next(each for each in self.processes if service in each.services)
 
+    def crash(self, name):
+        """Kill the process of a service, or Redis, and start it again."""
+        process = self.redis_process if name == "redis" else self.process_of(name)
+        process.kill()
+        process.start()
+
+    def wait_until_ready(self):
+        for process in self.processes:
+            process.wait_until_ready()
+
     def produce(self, topic, values, **options):
         asyncio.run(self.kafka.produce(self.prefix + topic, values, **options))
 
@@ -149,6 +159,5 @@ def cluster(folder, kafka, groups=FEW_PROCESSES, kind=ServiceProcess, **settings
     """A ready system, with a process for each group of services. Their logs are in `folder`."""
     with ExitStack() as stack:
         system = Cluster(folder, kafka, settings, groups, kind, stack)
-        for process in system.processes:
-            process.wait_until_ready()
+        system.wait_until_ready()
         yield system

@@ -1,5 +1,7 @@
 """A running firstspin, driven as its users drive it."""
 
+import os
+import signal
 import subprocess
 import time
 from contextlib import contextmanager
@@ -9,6 +11,7 @@ import redis
 
 from firstspin.clients.gateway import segment
 from tests.support import COMMAND, environment, firstspin
+from tests.support.processes import family
 
 KEY, READ_KEY = "test-key", "test-read-key"
 # Patient enough for a busy machine.
@@ -86,6 +89,24 @@ class Embedded(System):
         self.process = process
         self.folder = folder
         super().__init__(url, (folder / "redis-url").read_text().strip())
+
+    def pid_of(self, name):
+        """Of the child that runs a service, or Redis."""
+        if name == "redis":
+            return int((self.folder / "redis/redis.pid").read_text())
+        [pid] = [
+            pid
+            for pid, running in family(self.process.pid).items()
+            if running.parent == self.process.pid and f" {name} " in running.command
+        ]
+        return pid
+
+    def crash(self, name):
+        """`up` starts it again."""
+        os.kill(self.pid_of(name), signal.SIGKILL)
+
+    def wait_until_ready(self):
+        eventually(self.is_ready)
 
 
 @contextmanager

@@ -63,6 +63,13 @@ class Database:
                 raise ScriptError(f"{script}: {error}") from error
             raise
 
+    async def commit(self, script: str, *arguments: Argument) -> Any:
+        """Run a script whose writes someone will be told are safe."""
+        reply = await self.call(script, *arguments)
+        # Redis answers the write that finds its disk full, and only refuses what comes after.
+        await self.command("PING")
+        return reply
+
     async def command(self, *words: Argument) -> Any:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             return await self.redis.execute_command(*words)  # type: ignore[no-untyped-call]

@@ -25,7 +25,7 @@ class Avatars:
         self, user: str, pixels: Pixels, now: float, backfill: bool, reply_to: str = ""
     ) -> int:
         """Queue a picture in place of any that waits, and return its version."""
-        version: int = await self._call(
+        version: int = await self._database.commit(
             "stage_avatar", user, pixels.tobytes(), now, int(backfill), reply_to
         )
         return version
@@ -61,7 +61,7 @@ class Avatars:
         return bool(await self._call("is_generic", codes.tobytes(), generic_users))
 
     async def remove(self, user: str, now: float) -> None:
-        await self._call("remove_avatar", user, now, self._settings.generic_avatar_users)
+        await self._database.commit("remove_avatar", user, now, self._settings.generic_avatar_users)
 
     async def thumbnail(self, user: str) -> bytes | None:
         jpeg: bytes | None = await self._call("thumbnail", user)

@@ -71,7 +71,8 @@ class Backup:
         left_out = {*_BY_USER, *_DERIVED, *_OF_THIS_SERVER, *_LAST}
         others = {name async for name in self._keys() if _family(name) not in left_out}
         for name in [*sorted(others), *(key(family).encode() for family in _LAST)]:
-            if not name.startswith(key("model", "upload").encode()):
+            is_upload = name.startswith(key("model", "upload").encode())
+            if not is_upload and await self._command("TTL", name) < 0:  # else it is about to go
                 async for kind, items in self._contents(name):
                     yield _framed(Keys([(name, kind, items)]))
         values = await self._command("HMGET", key("meta"), *_COUNTERS)
@@ -102,7 +103,7 @@ class Backup:
     async def _write(self, claim: str, frame: Frame) -> bool:
         if isinstance(frame, End) and frame.counters.keys() <= {*_COUNTERS}:
             return bool(
-                await self._database.call("import_end", claim, *chain(*frame.counters.items()))
+                await self._database.commit("import_end", claim, *chain(*frame.counters.items()))
             )
         if isinstance(frame, Keys) and all(
             name.startswith(PREFIX.encode()) and _family(name) not in _OF_THIS_SERVER

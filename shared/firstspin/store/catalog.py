@@ -69,7 +69,7 @@ class CatalogStore:
             (artist, {k: msgspec.json.encode(v).decode() for k, v in fields.items()}, tracks)
             for artist, (fields, tracks) in zip(numbers, changes, strict=True)
         ]
-        await self._database.call("update_catalog", msgspec.msgpack.encode(entries))
+        await self._database.commit("update_catalog", msgspec.msgpack.encode(entries))
 
 
 def _changes(entry: CatalogEntry) -> tuple[dict[str, object], list[str]]:

@@ -30,7 +30,7 @@ class Mailbox:
                 if (reply := self._waiting.get(ticket)) and not reply.done():
                     reply.set_result(body)
 
-        await until_it_works(collect)
+        await until_it_works(collect, on_fault=self.listening.clear)
 
     @contextmanager
     def expect(self) -> Iterator[tuple[str, asyncio.Future[bytes]]]:
@@ -66,7 +66,7 @@ class Mailbox:
             async for reply_to, question in self._messages(self._desk(service), started):
                 await self.reply(reply_to, await respond(question))
 
-        await until_it_works(attend)
+        await until_it_works(attend, on_fault=started.clear)
 
     def _desk(self, service: str, address: str | None = None) -> str:
         return key("desk", self._database.identity, service, address or self._address)

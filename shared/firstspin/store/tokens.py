@@ -20,12 +20,12 @@ class Tokens:
     async def issue(self, user: str, now: float) -> str:
         """A new token, which replaces the user's last. An unknown user is created."""
         token = str(uuid4())  # the shape of ListenBrainz's own, which a scrobbler may expect
-        await self._database.call("issue_token", user, _digest(token), now)
+        await self._database.commit("issue_token", user, _digest(token), now)
         return token
 
     async def revoke(self, user: str) -> bool:
         """False if the user had no token."""
-        return bool(await self._database.call("revoke_token", user))
+        return bool(await self._database.commit("revoke_token", user))
 
     async def user_of(self, token: str) -> str | None:
         name = await self._database.call("token_user", _digest(token))

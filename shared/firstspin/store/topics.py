@@ -29,7 +29,7 @@ class TopicStreams:
 
     async def append(self, topic: str, records: Sequence[tuple[bytes, bytes]]) -> None:
         """All of the records, or none."""
-        await self._database.call("append", topic, *chain.from_iterable(records))
+        await self._database.commit("append", topic, *chain.from_iterable(records))
 
     async def read(
         self, topic: str, after: Cursor, count: int, wait_seconds: float

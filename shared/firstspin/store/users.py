@@ -32,20 +32,22 @@ class Users:
 
     async def update(self, changes: Sequence[tuple[str, Mapping[str, str]]]) -> None:
         """Set users' `group` and `city`; '' removes one. An unknown user is created."""
-        await self._database.call("update_users", msgspec.msgpack.encode(changes))
+        await self._database.commit("update_users", msgspec.msgpack.encode(changes))
 
     async def set_opinions(
         self, user: str, opinion: Opinion, artists: Sequence[ArtistRef], how: Change
     ) -> None:
         """An artist is picked or disliked, never both: the later word stands."""
         numbers = await artist_numbers(self._database, artists)
-        await self._database.call("set_opinions", user, opinion, how, *numbers)
+        await self._database.commit("set_opinions", user, opinion, how, *numbers)
 
     async def erase(self, user: str, now: float, is_repeat: bool = False) -> None:
         """A repeat does nothing if Redis knows of that erasure, so the user may have come back."""
         generic_users = self._database.settings.generic_avatar_users
         # In whole tenths of milliseconds, which the event's JSON keeps exactly.
-        await self._database.call("erase_user", user, round(now, 4), generic_users, int(is_repeat))
+        await self._database.commit(
+            "erase_user", user, round(now, 4), generic_users, int(is_repeat)
+        )
 
     async def members(self, numbers: Numbers) -> list[Member]:
         """Those of the users who still exist, in order."""
