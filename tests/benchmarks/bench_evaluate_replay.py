@@ -3,7 +3,6 @@
 import subprocess
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 
 from tests.benchmarks.measure import Row
 from tests.support import COMMAND, environment
+from tests.support.processes import family
 from tests.support.system import up
 
 LISTENS, USERS, ARTISTS, DAYS = 19_000_000, 992, 177_000, 1_500
@@ -43,28 +43,16 @@ def write_log(path, listens):
             rows.write_csv(file, separator="\t", include_header=not user)
 
 
-def resident_bytes(root):
-    """Of a process and all its descendants, among which is the throwaway Redis."""
-    table = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid=,rss="], text=True)
-    children, kilobytes = defaultdict(list), {}
-    for pid, parent, resident in (map(int, line.split()) for line in table.splitlines()):
-        children[parent].append(pid)
-        kilobytes[pid] = resident
-    family = [root]
-    for pid in family:
-        family += children[pid]
-    return 1024 * sum(kilobytes.get(pid, 0) for pid in family)
-
-
 def evaluate(log):
-    """Seconds, and the most memory at any one time."""
+    """Seconds, and the most memory at any one time, the throwaway Redis's included."""
     started, most = time.perf_counter(), 0
     command = [*COMMAND, "evaluate", "replay", log, "--json"]
     with subprocess.Popen(
         command, env=environment(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as process:
         while process.poll() is None:
-            most = max(most, resident_bytes(process.pid))
+            held = sum(each.resident_bytes for each in family(process.pid).values())
+            most = max(most, held)
             time.sleep(0.5)
     assert process.returncode == 0
     return time.perf_counter() - started, most

@@ -19,7 +19,7 @@ ROUTES = {
     "preferences-changed": ("listening", "recommender, neighbor, monitor"),
     "recommendations-ready": ("recommender", "gateway"),
     "recommendations-served": ("gateway", "monitor"),
-    "user-deleted": ("gateway", "neighbor, monitor"),
+    "user-deleted": ("gateway", "neighbor, monitor, gateway"),
     "dead-letters": ("every service", "gateway"),
 }
 EXAMPLES = {

@@ -85,7 +85,7 @@ def _model() -> Any:
         import transformers
     except ImportError as error:
         raise InputError(
-            "the dinov2 descriptor needs the vision extra: pip install 'firstspin[vision]'"
+            "the dinov2 descriptor needs the vision extra: in the checkout, pip install '.[vision]'"
         ) from error
     transformers.logging.disable_progress_bar()
     try:

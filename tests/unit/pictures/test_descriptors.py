@@ -75,7 +75,7 @@ def test_a_view_is_described_like_its_copy(method):
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(InputError, match="no descriptor 'sift': use one of cs, cl, eh, dc, dinov2"):
+    with pytest.raises(InputError, match="'sift': use one of cs, cl, eh, dc, fused, dinov2"):
         descriptor("sift")
 
 
