@@ -36,3 +36,6 @@ class Ragged:
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+
+NO_ROWS = Ragged.of()

@@ -63,12 +63,12 @@ def time_ranking(hybrid, peer, table, likes):
         while len(liked) < likes:  # a long history is several listeners' together
             liked = np.union1d(liked, table.liked_by(rng.integers(table.shape[0])))
         histories.append(np.sort(rng.choice(liked, likes, replace=False)))
-    evidence = [Evidence(h, numbers(rng.integers(6, 500, likes)), h) for h in histories]
+    plays = numbers(rng.integers(6, 500, likes))
     ones = np.ones(likes, np.float32)
     matrices = [csr_matrix((ones, h, [0, likes]), shape=(1, artists)) for h in histories]
 
     def ours():
-        for listener in evidence:
+        for listener in (Evidence(liked, plays, liked) for liked in histories):
             allowed = np.ones(artists, bool)
             allowed[listener.liked] = False
             top(hybrid.scores(listener, community), community.fans, N, allowed)

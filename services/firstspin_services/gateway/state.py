@@ -57,7 +57,8 @@ class Gateway:
         self._backlog_bytes += size
 
     async def recommend(self, user: str, options: Options) -> Recommendations:
-        listing = await self.serving.recommend(user, await self.serving.listener(user), options)
+        listener = await self.serving.listener(user, options.model)
+        listing = await self.serving.recommend(user, listener, options)
         if options.is_plain:
             self.served.add(listing.served(user, self.context.clock()))
         return await self.serving.explain(user, listing)

@@ -1,8 +1,13 @@
 """What a ranker is told about one listener and about everyone else."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from firstspin.arrays import Codes, Numbers, Ragged, numbers
+from firstspin.arrays import NO_ROWS, Codes, Numbers, Ragged, numbers
+from firstspin.models.taste import Taste
+
+# With this many likes, the picture changes one place in 200 and gains nothing.
+PICTURE_UNTIL_LIKES = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,7 +18,7 @@ class Community:
     listeners: int  # how many have a like
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Evidence:
     """All that is known of one listener. Any part may be empty."""
 
@@ -24,6 +29,15 @@ class Evidence:
     disliked: Numbers = field(default_factory=numbers)
     picture: Codes | None = None  # None when there is no usable avatar
     # The likes of each picture-neighbor, nearest first.
-    neighbor_likes: Ragged = field(default_factory=Ragged.of)
+    neighbor_likes: Ragged = NO_ROWS
     # The likes of some fans of this listener's artists, for when no trained model knows them.
-    peer_likes: Ragged = field(default_factory=Ragged.of)
+    peer_likes: Ragged = NO_ROWS
+
+    @cached_property
+    def taste(self) -> Taste:
+        return Taste.of(self.played, self.plays, self.liked, self.picked, self.disliked)
+
+    @property
+    def picture_counts(self) -> bool:
+        has_picture = self.picture is not None or len(self.neighbor_likes) > 0
+        return has_picture and len(self.liked) < PICTURE_UNTIL_LIKES

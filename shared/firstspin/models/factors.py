@@ -1,6 +1,7 @@
 """The hybrid's latent factors: one byte each, and a listener folded in per request."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -51,6 +52,11 @@ class Factors:
         codes = np.rint(turned / np.maximum(scales, 1e-30)).astype(np.int8, order="C")
         return cls(codes, scales.astype(np.float32), confidence, spectrum.astype(np.float32))
 
+    @cached_property
+    def _rows(self) -> NDArray[np.int8]:
+        """(artists, factors) the codes again, with each artist's in one cache line."""
+        return np.ascontiguousarray(self.codes.T)
+
     def pulls(self, taste: Taste) -> tuple[Scores, Scores]:
         """How each of the listener's artists pulls their vector, and how much that lifts itself.
 
@@ -58,7 +64,7 @@ class Factors:
         """
         stiffness = self.spectrum + np.float32(CAUTION / max(taste.amount, 1))
         pulls: tuple[Scores, Scores] = _fold_in(
-            self.codes, self.scales, self.confidence, self.spectrum, stiffness, *taste[:2]
+            self._rows, self.scales, self.confidence, self.spectrum, stiffness, *taste[:2]
         )
         return pulls
 
@@ -69,10 +75,8 @@ class Factors:
 
     def shares(self, taste: Taste, items: Numbers) -> Scores:
         """(own, items) the part of each item's score due to each own artist that resembles it."""
-        pulls, vectors = self.pulls(taste)[0], self.codes[:, items] * self.scales[items]
-        shares = pulls @ vectors
-        at_most = np.sqrt(np.outer(np.vecdot(pulls, pulls), np.vecdot(vectors.T, vectors.T)))
-        return np.where(shares > LEAST_COSINE * at_most, shares, np.float32(0))
+        shares: Scores = _shares(self._rows, self.scales, self.pulls(taste)[0], items)
+        return shares
 
 
 def _fondness(interactions: Interactions) -> Weights:
@@ -86,7 +90,7 @@ def _fondness(interactions: Interactions) -> Weights:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _fold_in(
-    codes: NDArray[np.int8],
+    rows: NDArray[np.int8],
     scales: Scores,
     confidence: Scores,
     spectrum: Scores,
@@ -98,8 +102,9 @@ def _fold_in(
     own, factors = len(artists), len(spectrum)
     vectors = np.empty((own, factors), np.float32)
     for i in range(own):
+        row, scale = rows[artists[i]], scales[artists[i]]
         for f in range(factors):
-            vectors[i, f] = codes[f, artists[i]] * scales[artists[i]]
+            vectors[i, f] = np.float32(row[f]) * scale
     pulls, leverage = np.empty((own, factors), np.float32), np.zeros(own, np.float32)
     for i in range(own):
         for f in range(factors):
@@ -110,9 +115,7 @@ def _fold_in(
     for _ in range(SWEEPS):
         for i in range(own):
             sureness = confidence[artists[i]] * abs(weights[i])
-            predicted = np.float32(0)
-            for f in range(factors):
-                predicted += listener[f] * vectors[i, f]
+            predicted = _dot(listener, vectors[i])
             wanted = np.sign(weights[i]) * (sureness + abs(weights[i])) - sureness * predicted
             step = (wanted - forces[i]) / (np.float32(1) + sureness * leverage[i])
             forces[i] += step
@@ -150,3 +153,29 @@ def _scores(
     for i in range(len(own)):
         scores[own[i]] -= echoes[i]
     return scores
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _shares(rows: NDArray[np.int8], scales: Scores, pulls: Scores, items: Numbers) -> Scores:
+    own, factors = pulls.shape
+    shares, vector = np.zeros((own, len(items)), np.float32), np.empty(factors, np.float32)
+    least = np.empty(own, np.float32)
+    for i in range(own):
+        least[i] = LEAST_COSINE * np.sqrt(_dot(pulls[i], pulls[i]))
+    for j, item in enumerate(items):
+        if item < len(rows):  # else newer than the fit
+            for f in range(factors):
+                vector[f] = np.float32(rows[item, f]) * scales[item]
+            length = np.sqrt(_dot(vector, vector))
+            for i in range(own):
+                share = _dot(pulls[i], vector)
+                shares[i, j] = share if share > least[i] * length else 0
+    return shares
+
+
+@njit(cache=True, fastmath=True, inline="always")
+def _dot(a: Scores, b: Scores) -> np.float32:
+    total = np.float32(0)
+    for f in range(len(a)):
+        total += a[f] * b[f]
+    return total

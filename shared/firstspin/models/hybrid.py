@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from firstspin.arrays import Numbers, Ragged, Scores, numbers
+from firstspin.arrays import NO_ROWS, Numbers, Ragged, Scores, numbers
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
 from firstspin.models.peers import peer_scores, peer_shares
@@ -33,7 +33,7 @@ class Hybrid:
     2
     >>> int(Hybrid().scores(fan, community).argmax())
     1
-    >>> [own.tolist() for own in Hybrid().reasons(fan, numbers([1, 2]))]
+    >>> Hybrid().reasons(fan, numbers([1, 2]))
     [[0], []]
     """
 
@@ -51,7 +51,7 @@ class Hybrid:
 
     def wants_peers(self, evidence: Evidence) -> bool:
         """Whether the fit saw too little of the listener's artists to do without `peer_likes`."""
-        return self.trained is None or not self.trained.knows_any(Taste.of(evidence))
+        return self.trained is None or not self.trained.knows_any(evidence.taste)
 
     def scores(self, evidence: Evidence, community: Community) -> Scores:
         """(artists,) never negative; 0 for an artist with no fans and no link to the listener.
@@ -59,38 +59,34 @@ class Hybrid:
         An artist gains nothing from the listener's own plays, pick or like of it. Leaving out
         those they like or dislike is the caller's job.
         """
-        taste = Taste.of(evidence)
+        taste = evidence.taste
         if not len(taste.artists):
             return self.pictures.scores(evidence, community)
         scores, latent = self._from_taste(taste, evidence.peer_likes, community.fans)
-        has_picture = evidence.picture is not None or len(evidence.neighbor_likes)
-        prior = self.pictures.scores(evidence, community) if has_picture else community.fans
+        prior: Scores | Numbers = community.fans
+        if evidence.picture_counts:
+            prior = self.pictures.scores(evidence, community)
         _blend(scores, latent, prior, PRIOR_WEIGHT / taste.amount)
         return scores
 
-    def reasons(self, evidence: Evidence, items: Numbers) -> list[Numbers]:
+    def reasons(self, evidence: Evidence, items: Numbers) -> list[list[int]]:
         """For each item, the listener's artists that add most to its score: two, one or none."""
-        taste = Taste.of(evidence)
+        taste = evidence.taste
         shares = np.zeros((len(taste.artists), len(items)), np.float32)
         if self.trained:
-            shares += self.trained.shares(taste, items)
+            self.trained.add_shares(taste, items, shares)
         if len(evidence.peer_likes):
             shares += peer_shares(evidence.peer_likes, taste, items)
-        shares[(taste.weights < 0)[:, None] | (taste.artists[:, None] == items)] = 0
-        best = np.argsort(-shares.T, kind="stable")[:, :2]
-        strengths = shares[best, np.arange(len(items))[:, None]]
-        named = (strengths > MINOR_REASON * np.abs(strengths[:, :1])).sum(axis=1).tolist()
-        return [own[:count] for own, count in zip(taste.artists[best], named, strict=True)]
+        best, counts = _leading(shares, taste.artists, taste.weights, items)
+        return [own[:count] for own, count in zip(best.tolist(), counts.tolist(), strict=True)]
 
-    def similar(
-        self, artist: int, community: Community, peer_likes: Ragged | None = None
-    ) -> Scores:
+    def similar(self, artist: int, community: Community, peer_likes: Ragged = NO_ROWS) -> Scores:
         """(artists,) how alike each is, with fame discounted; 0 for itself and the unrelated.
 
         Pass the likes of some of its fans where `wants_peers` says so of a listener who likes it.
         """
-        taste = Taste.of(Evidence(liked=numbers([artist])))
-        linked, latent = self._from_taste(taste, peer_likes or Ragged.of(), community.fans)
+        taste = Evidence(liked=numbers([artist])).taste
+        linked, latent = self._from_taste(taste, peer_likes, community.fans)
         is_linked = linked > 0
         linked[: len(latent)] += np.maximum(latent, 0)
         is_linked[artist : artist + 1] = False
@@ -134,3 +130,23 @@ def _blend(scores: Scores, latent: Scores, prior: Scores | Numbers, prior_weight
         # What speaks against an artist shrinks its prior, so no score falls to 0 or below.
         base, signal = scale * np.float32(prior[artist]), scores[artist]
         scores[artist] = max(signal, zero) + base * base / (base + max(-signal, tiny))
+
+
+@njit(cache=True, nogil=True)
+def _leading(
+    shares: Scores, own: Numbers, weights: Scores, items: Numbers
+) -> tuple[Numbers, Numbers]:
+    """(items, 2) the own artists with the largest shares, and (items,) how many are reasons."""
+    best, counts = np.zeros((len(items), 2), np.int32), np.zeros(len(items), np.int32)
+    for j, item in enumerate(items):
+        first = second = np.float32(0)
+        for i, artist in enumerate(own):
+            if shares[i, j] <= second or weights[i] < 0 or artist == item:
+                continue
+            if shares[i, j] > first:
+                first, second = shares[i, j], first
+                best[j, 0], best[j, 1] = artist, best[j, 0]
+            else:
+                second, best[j, 1] = shares[i, j], artist
+        counts[j] = int(first > 0) + int(second > MINOR_REASON * first)
+    return best, counts

@@ -37,7 +37,7 @@ class Links:
         return block
 
     def lengths(self, sources: Numbers) -> Numbers:
-        return self.starts[sources + 1] - self.starts[sources]
+        return self.starts[1:][sources] - self.starts[sources]
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -112,13 +112,16 @@ def _between(
     starts: Numbers, targets: Numbers, strengths: Scores, sources: Numbers, wanted: Numbers
 ) -> Scores:
     block = np.zeros((len(sources), len(wanted)), np.float32)
+    places = np.empty(len(wanted), np.uint32)
     for i, source in enumerate(sources):
-        for j, target in enumerate(wanted):
-            link, left = starts[source], starts[source + 1] - starts[source]
-            while left > 1:  # bisection without a branch to mispredict
-                half = left // 2
-                link += half * (targets[link + half] <= target)
-                left -= half
-            if left and targets[link] == target:
-                block[i, j] = strengths[link]
+        row = targets[starts[source] : starts[source + 1]]
+        places[:], left = 0, len(row)
+        while left > 1:  # all the bisections in step, so that none waits for its last load
+            half = np.uint32(left // 2)
+            for j in range(len(wanted)):
+                places[j] += half * np.uint32(row[places[j] + half] <= wanted[j])
+            left -= half
+        for j in range(len(wanted) if left else 0):
+            if row[places[j]] == wanted[j]:
+                block[i, j] = strengths[starts[source] + places[j]]
     return block

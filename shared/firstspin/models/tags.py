@@ -34,7 +34,7 @@ class Tags:
 
     def scores(self, evidence: Evidence, community: Community) -> Scores:
         scores = np.zeros(len(self.of_artists), np.float32)
-        self.add(Taste.of(evidence), 1.0, scores)
+        self.add(evidence.taste, 1.0, scores)
         return scores
 
     def add(self, taste: Taste, scale: float, scores: Scores) -> None:
@@ -43,11 +43,10 @@ class Tags:
         self.to_artists.spread(*self._strongest(taste), scale, scores)
         scores[taste.artists] = own
 
-    def shares(self, taste: Taste, items: Numbers) -> Scores:
-        """(own, items) the part of each item's score that is due to each own artist."""
+    def overlaps(self, taste: Taste, items: Numbers) -> Scores:
+        """(own, items) what each own artist adds to each item's score, for a weight of 1."""
         tags, _ = self._strongest(taste)
-        own = self.of_artists.between(taste.artists, tags) * taste.weights[:, None]
-        return own @ self.to_artists.between(tags, items)
+        return self.of_artists.between(taste.artists, tags) @ self.to_artists.between(tags, items)
 
     def _strongest(self, taste: Taste) -> tuple[Numbers, Scores]:
         profile = np.zeros(len(self.to_artists), np.float32)

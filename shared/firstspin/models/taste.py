@@ -7,7 +7,6 @@ from numba import njit
 from numpy.typing import NDArray
 
 from firstspin.arrays import Numbers, Scores
-from firstspin.models.evidence import Evidence
 
 MOST_FAVOURED = 200  # beyond these, more artists add time and hardly any information
 MOST_DISLIKED = 50
@@ -25,29 +24,28 @@ class Taste(NamedTuple):
     amount: float  # of evidence, in likes
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "Taste":
+    def of(
+        cls, played: Numbers, plays: Numbers, liked: Numbers, picked: Numbers, disliked: Numbers
+    ) -> "Taste":
         """Weigh the evidence. A dislike overrules all else about an artist.
 
-        >>> from firstspin.arrays import numbers
-        >>> evidence = Evidence(numbers([4, 7]), numbers([3, 9]), numbers([7]), numbers([2]))
-        >>> artists, weights, amount = Taste.of(evidence)
+        >>> artists, weights, amount = Taste.of(*map(np.int32, ([4, 7], [3, 9], [7], [2], [])))
         >>> artists.tolist(), weights.tolist(), amount
         ([2, 4, 7], [1.0, 0.5, 1.0], 2.5)
         """
-        if len(evidence.played) != len(evidence.plays):
+        if len(played) != len(plays):
             raise ValueError("each played artist needs its playcount")
-        parts = evidence.played, evidence.liked, evidence.picked, evidence.disliked
-        mentions = np.concatenate(parts, dtype=np.int32)
+        mentions = np.concatenate((played, liked, picked, disliked), dtype=np.int32)
         order = mentions.argsort(kind="stable")
-        plays = evidence.plays.astype(np.float32)
-        artists, weights = _weigh(mentions, order, plays, len(parts[1]), len(parts[2]))
+        counts = plays.astype(np.float32)
+        artists, weights = _weigh(mentions, order, counts, len(liked), len(picked))
         if len(artists) > MOST_FAVOURED:
             kept = weights < 0
             kept[kept.nonzero()[0][:-MOST_DISLIKED]] = False
             strongest = np.argsort(-weights, kind="stable")[:MOST_FAVOURED]
             kept[strongest[weights[strongest] > 0]] = True
             artists, weights = artists[kept], weights[kept]
-        if len(evidence.disliked):
+        if len(disliked):
             against = weights < 0
             most = ALL_DISLIKES * (weights[~against].sum() or 1) ** 0.5
             weights[against] = max(DISLIKE, -most / against.sum())

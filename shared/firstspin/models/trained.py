@@ -42,7 +42,7 @@ class Trained:
         return len(self.factors.scales)
 
     def knows_any(self, taste: Taste) -> bool:
-        return bool(self.links.lengths(taste.below(self.artists).favoured).any())
+        return np.count_nonzero(self.links.lengths(taste.below(self.artists).favoured)) > 0
 
     def scores(self, taste: Taste, artists: int) -> tuple[Scores, Scores]:
         """(artists,) scores from direct links, and (at most artists,) from the factors."""
@@ -52,17 +52,13 @@ class Trained:
         self.links.spread(known.artists, known.weights, LINK_WEIGHT / taste.amount, linked)
         return linked[:artists], self.factors.scores(known)[:artists]
 
-    def shares(self, taste: Taste, items: Numbers) -> Scores:
-        """(own, items) the part of each item's score that is due to each own artist."""
-        known, is_old = taste.below(self.artists), items < self.artists
-        shares = np.zeros((len(taste.artists), len(items)), np.float32)
-        if len(known.artists):
-            old = items[is_old]
-            linked = LINK_WEIGHT * self.links.between(known.artists, old) * known.weights[:, None]
-            linked += TAG_WEIGHT * self.tags.shares(known, old)
-            latent = self.factors.shares(known, old)
-            shares[: len(known.artists), is_old] = latent + linked / taste.amount
-        return shares
+    def add_shares(self, taste: Taste, items: Numbers, shares: Scores) -> None:
+        """Add to `shares` (own, items) the part of each item's score due to each own artist."""
+        known = taste.below(self.artists)
+        linked = LINK_WEIGHT * self.links.between(known.artists, items)
+        linked += TAG_WEIGHT * self.tags.overlaps(known, items)
+        linked *= known.weights[:, None] / (taste.amount or 1)
+        shares[: len(known.artists)] += linked + self.factors.shares(known, items)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return _flatten(self, "trained")

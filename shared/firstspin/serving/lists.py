@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from firstspin.arrays import Numbers, Ragged, Scores, numbers
+from firstspin.arrays import NO_ROWS, Numbers, Scores, numbers
 from firstspin.catalog import Catalog, Mask
 from firstspin.events import Item, Recommendations, RecommendationsServed, Source
 from firstspin.models.evidence import Evidence
@@ -106,11 +106,12 @@ class Serving:
         self._settings = context.settings
         self._clock = context.clock
 
-    async def listener(self, user: str | int) -> Listener:
-        """A user, by name or number, with a neighborhood that is fresh if it can be."""
-        listener = await self.listeners.read(user)
+    async def listener(self, user: str | int, model: ModelName | None = None) -> Listener:
+        """What the model needs of a user, with a neighborhood that is fresh if it can be."""
+        with_picture = (model or self._settings.model) == "picture-neighbors"
+        listener = await self.listeners.read(user, with_picture)
         if needs_refresh(listener, self._clock()) and await self.neighbors.refresh(listener):
-            return await self.listeners.read(user)
+            return await self.listeners.read(user, with_picture)
         return listener
 
     async def recommend(self, user: str | None, listener: Listener, options: Options) -> Listing:
@@ -125,7 +126,7 @@ class Serving:
         control = model is None and self._is_control(user)
         model = "popular" if control or situation.mode == "chart" else model or settings.model
         if situation.mode == "no-pictures":
-            evidence = replace(evidence, picture=None, neighbor_likes=Ragged.of())
+            evidence = replace(evidence, picture=None, neighbor_likes=NO_ROWS)
 
         source: Source = "picture" if len(evidence.neighbor_likes) else "popular"
         if model == "hybrid":
@@ -191,13 +192,13 @@ class Serving:
         behind: list[list[int]] = [[]] * len(listed)
         verbs: dict[int, str] = {}
         if scoring.source == "hybrid":
-            behind = [own.tolist() for own in scoring.hybrid.reasons(evidence, artists)]
+            behind = scoring.hybrid.reasons(evidence, artists)
             verbs = dict.fromkeys(evidence.picked.tolist(), "picked")
             verbs |= dict.fromkeys(evidence.liked.tolist(), "like")
         neighbors = 0 if scoring.source == "popular" else len(evidence.neighbor_likes)
-        voters = numbers([0] * len(listed))
+        voters = [0] * len(listed)
         if neighbors and not all(behind):
-            voters = numbers(votes(evidence.neighbor_likes, len(scoring.fans))[artists])
+            voters = numbers(votes(evidence.neighbor_likes, len(scoring.fans))[artists]).tolist()
         names = await self.listeners.artist_names.of([*listed, *(a for own in behind for a in own)])
 
         items = []
@@ -206,7 +207,7 @@ class Serving:
             scoring.scores[artists].astype(float).round(6).tolist(),
             scoring.fans[artists].tolist(),
             behind,
-            voters.tolist(),
+            voters,
             strict=True,
         ):
             if own:

@@ -1,12 +1,13 @@
 """Reads all that a list is made from, in one round trip."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
-from firstspin.arrays import Numbers, Ragged, numbers
-from firstspin.models.evidence import Community, Evidence
+from firstspin.arrays import NO_ROWS, Numbers, Ragged, numbers
+from firstspin.models.evidence import PICTURE_UNTIL_LIKES, Community, Evidence
 from firstspin.store import Database, key
 from firstspin.store.artists import ArtistNames
 from firstspin.store.neighborhoods import Neighborhood, packed, unpacked
@@ -51,8 +52,10 @@ class Listeners:
         self._catalog_version = 0
         self.artist_names = ArtistNames(database)
 
-    async def read(self, user: str | int) -> Listener:
-        return await self._read("name" if isinstance(user, str) else "number", user)
+    async def read(self, user: str | int, with_picture: bool = False) -> Listener:
+        """Picture and neighbors are left out once the hybrid has no use for them, unless asked."""
+        by = "name" if isinstance(user, str) else "number"
+        return await self._read(by, user, math.inf if with_picture else PICTURE_UNTIL_LIKES)
 
     async def stranger(self, neighbors: Numbers) -> Listener:
         """Someone of whom only their picture-neighbors are known."""
@@ -77,10 +80,11 @@ class Listeners:
     async def set_mode(self, mode: Mode) -> None:
         await self._database.command("HSET", key("meta"), "mode", mode)
 
-    async def _read(self, by: str, user: str | int | bytes) -> Listener:
+    async def _read(self, by: str, user: str | int | bytes, until_likes: float = 0) -> Listener:
         settings, cursor, fans = self._settings, self._cursor, self._fans
+        pictures = settings.descriptor, settings.generic_avatar_users, until_likes
         state, neighbor_likes, *own = await self._database.call(
-            "read_listener", cursor, by, user, settings.descriptor, settings.generic_avatar_users
+            "read_listener", cursor, by, user, *pictures
         )
         situation = self._situation(fans, *state)
         if not own:
@@ -94,14 +98,17 @@ class Listeners:
         elif descriptor != settings.descriptor.encode():
             status = "none"
         played, counts = pairs(plays)
-        judged, verdicts = pairs(opinions)
+        liked, picked, disliked = unpacked(likes), _NOTHING, _NOTHING
+        if opinions:
+            judged, verdicts = pairs(opinions)
+            picked, disliked = judged[verdicts > 0], judged[verdicts < 0]
         evidence = Evidence(
             played=played,
             plays=counts,
-            liked=unpacked(likes),
-            picked=judged[verdicts > 0],
-            disliked=judged[verdicts < 0],
-            picture=np.frombuffer(codes, np.uint8) if codes else None,
+            liked=liked,
+            picked=picked,
+            disliked=disliked,
+            picture=np.frombuffer(codes, np.uint8) if codes and len(liked) < until_likes else None,
             neighbor_likes=_ragged(neighbor_likes),
         )
         return Listener(
@@ -139,13 +146,13 @@ _NOTHING = numbers()
 def pairs(text: bytes) -> tuple[Numbers, Numbers]:
     if not text:
         return _NOTHING, _NOTHING
-    values = np.minimum(np.fromstring(text, np.int64, sep=" "), 2**31 - 1).astype(np.int32)
-    return values[::2].copy(), values[1::2].copy()
+    values = np.minimum(np.fromstring(text, np.int64, sep=" "), 2**31 - 1)
+    return values[::2].astype(np.int32), values[1::2].astype(np.int32)
 
 
 def _ragged(data: bytes) -> Ragged:
     if not data:
-        return Ragged(_NOTHING, _NOTHING)
+        return NO_ROWS
     values = unpacked(data)
     is_like = values >= 0
     ends = np.flatnonzero(~is_like).astype(np.int32)

@@ -8,7 +8,7 @@ import msgspec
 
 from firstspin.arrays import Numbers
 from firstspin.catalog import ArtistRef
-from firstspin.store import Database
+from firstspin.store import Database, key
 from firstspin.store.artists import artist_numbers
 from firstspin.store.neighborhoods import packed
 
@@ -48,6 +48,11 @@ class Users:
         await self._database.commit(
             "erase_user", user, round(now, 4), generic_users, int(is_repeat)
         )
+
+    async def groups(self, numbers: Numbers) -> list[str | None]:
+        fields = numbers.astype("<i4").view("V4").tolist()
+        groups = await self._database.command("HMGET", key("groups"), *fields)
+        return [group and group.decode() for group in groups]
 
     async def members(self, numbers: Numbers) -> list[Member]:
         """Those of the users who still exist, in order."""

@@ -12,7 +12,7 @@ from firstspin.models.evidence import Community, Evidence
 from firstspin.models.hybrid import Hybrid
 from firstspin.models.interactions import Interactions
 from firstspin.models.ranking import top
-from firstspin.models.taste import MOST_DISLIKED, MOST_FAVOURED, Taste
+from firstspin.models.taste import MOST_DISLIKED, MOST_FAVOURED
 
 JAZZ, METAL, POP = range(20), range(20, 40), range(40, 60)
 UNPLAYED_JAZZ, UNPLAYED_METAL, UNTAGGED = 60, 61, 62
@@ -45,7 +45,7 @@ def listener(plays=None, **kinds):
 
 def with_peers(evidence):
     rows = (TABLE.liked_by(user) for user in range(TABLE.shape[0]))
-    own = Taste.of(evidence).artists
+    own = evidence.taste.artists
     return replace(evidence, peer_likes=Ragged.of(row for row in rows if np.isin(row, own).any()))
 
 
@@ -130,7 +130,7 @@ def test_a_tiny_scene_is_not_lost_beside_a_larger_one(crowd):
     table, fan = Interactions(csr_array(plays)), listener(liked=[0])
     model = Hybrid.fit(table)
     assert best(model, fan, 1, table.community) == [1]
-    assert [own.tolist() for own in model.reasons(fan, numbers([1, 2]))] == [[0], []]
+    assert model.reasons(fan, numbers([1, 2])) == [[0], []]
 
 
 def test_tags_alone_can_be_fitted():
@@ -153,7 +153,7 @@ def test_artists_newer_than_the_fit_are_reached_through_peers(hybrid):
     grown = Community(numbers([*COMMUNITY.fans, 2, 2]), COMMUNITY.listeners + 2)
     evidence = replace(listener(liked=[63]), peer_likes=Ragged.of([[63, 64]] * 2))
     assert best(hybrid, evidence, 1, grown) == [64]
-    assert hybrid.reasons(evidence, numbers([64]))[0].tolist() == [63]
+    assert hybrid.reasons(evidence, numbers([64]))[0] == [63]
 
 
 def test_reasons_name_the_listeners_artists_from_the_items_own_scene(hybrid):
@@ -162,7 +162,7 @@ def test_reasons_name_the_listeners_artists_from_the_items_own_scene(hybrid):
         jazz, metal, pop, itself = model.reasons(known, numbers([7, 27, 47, 20]))
         assert len(jazz) == 2
         assert set(jazz) < {0, 1, 2}
-        assert (metal.tolist(), pop.tolist(), itself.tolist()) == ([20], [], [])
+        assert (metal, pop, itself) == ([20], [], [])
 
 
 def test_similar_artists_are_of_the_same_scene_and_not_the_chart(hybrid):
@@ -170,6 +170,14 @@ def test_similar_artists_are_of_the_same_scene_and_not_the_chart(hybrid):
     peers = with_peers(listener(liked=[3])).peer_likes
     assert set(np.flatnonzero(Hybrid().similar(3, COMMUNITY, peers))) == set(JAZZ) - {3}
     assert not hybrid.similar(500, COMMUNITY).any()
+
+
+@pytest.mark.parametrize(("likes", "counts"), [(9, True), (10, False)])
+def test_the_picture_counts_until_ten_likes(hybrid, likes, counts):
+    plain = listener(liked=range(likes))
+    pictured = replace(plain, neighbor_likes=Ragged.of([[25]] * 250))
+    gain = hybrid.scores(pictured, COMMUNITY)[25] - hybrid.scores(plain, COMMUNITY)[25]
+    assert (gain > 0) == counts
 
 
 def test_a_saved_model_scores_the_same(hybrid):
@@ -189,7 +197,7 @@ def test_a_saved_model_does_not_grow_with_the_users(hybrid):
 
 def test_of_thousands_of_artists_the_most_played_and_some_dislikes_are_kept():
     plays = {artist: 6 + artist for artist in range(3_000)}
-    taste = Taste.of(listener(plays, liked=list(plays), disliked=range(3_000, 4_000)))
+    taste = listener(plays, liked=list(plays), disliked=range(3_000, 4_000)).taste
     assert taste.favoured.tolist() == list(range(3_000 - MOST_FAVOURED, 3_000))
     assert len(taste.artists) == MOST_FAVOURED + MOST_DISLIKED
 

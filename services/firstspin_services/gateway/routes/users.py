@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
+import numpy as np
 from fastapi import FastAPI, HTTPException, Request, Response
 from msgspec import UNSET, UnsetType
 
@@ -57,7 +58,7 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     @app.get(USER, **documented(ok=Profile))
     async def profile(user: str) -> Response:
         """Playcounts, likes and the state of the avatar."""
-        listener = await serving.listener(user)
+        listener = await serving.listener(user, "picture-neighbors")
         if listener.number is None:
             raise HTTPException(404, "There is no such user.")
         evidence = listener.evidence
@@ -65,7 +66,7 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
         label = await labels([*plays, *evidence.picked.tolist(), *evidence.disliked.tolist()])
         liked = set(evidence.liked.tolist())
         neighbors = listener.neighborhood.users if listener.neighborhood else numbers()
-        own = await users.members(numbers([listener.number]))
+        group, *their_groups = await users.groups(np.append(listener.number, neighbors))
         return json_response(
             Profile(
                 user=user,
@@ -75,8 +76,8 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
                 dislikes=[label[artist] for artist in evidence.disliked.tolist()],
                 like_after=settings.like_after,
                 avatar_status=listener.avatar_status,
-                group=own[0].group if own else None,
-                guessed_group=guess_group(each.group for each in await users.members(neighbors)),
+                group=group,
+                guessed_group=guess_group(their_groups),
                 city=listener.city,
             )
         )
@@ -115,7 +116,7 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     @app.get(f"{USER}/neighbors", **documented(ok=list[Member]))
     async def picture_neighbors(user: str) -> Response:
         """The user's picture-neighbors, nearest first."""
-        found = (await serving.listener(user)).neighborhood
+        found = (await serving.listener(user, "picture-neighbors")).neighborhood
         return json_response(await users.members(found.users) if found else [])
 
     @app.put(f"{USER}/picks", **documented(list[ArtistRef | Text], no_content=None))

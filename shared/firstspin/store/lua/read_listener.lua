@@ -4,7 +4,7 @@
 -- include journals
 -- include pictures
 -- include reading
-local fans_cursor, by, user, descriptor, generic_users = unpack(ARGV)
+local fans_cursor, by, user, descriptor, generic_users, picture_until_likes = unpack(ARGV)
 
 local state = call('HMGET', META,
   'artists', 'listeners', 'index_changes', 'catalog', 'model', 'mode', FANS_JOURNAL)
@@ -20,14 +20,16 @@ local profile = number
 if not (profile and profile[1]) then return { community, '' } end
 
 local codes = profile[5] and usable_codes(number, descriptor, generic_users)
-local neighborhood = codes and call('GET', NEIGHBORHOOD .. number) or ''
+local likes = call('HGET', LIKES, packed(number)) or ''
+local picture_counts = codes and #likes / 4 < tonumber(picture_until_likes)
+local neighborhood = picture_counts and call('GET', NEIGHBORHOOD .. number) or ''
 return {
   community,
   likes_of(pieces(neighborhood, 4, NEIGHBORHOOD_HEADER_BYTES + 1)),
   number,
   profile,
   table.concat(call('HGETALL', PLAYS .. number), ' '),
-  call('HGET', LIKES, packed(number)) or '',
+  likes,
   table.concat(call('HGETALL', OPINIONS .. number), ' '),
   codes or '',
   neighborhood,
