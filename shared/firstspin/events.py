@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.json import Decoder
 
 from firstspin.listens import Listen, Text, Time, Total
@@ -101,13 +101,6 @@ class Recommendations(Struct):
     model_version: int | None = None  # of the trained snapshot, once there is one
 
 
-class RecommendationsReady(Recommendations, kw_only=True):
-    """A fresh list, after a new picture or new likes."""
-
-    v: Literal[1] = 1
-    avatar_version: int | None = None  # set when a picture was the cause
-
-
 class RecommendationsServed(Event):
     """A list that a user was given, beside the chart of that moment. Artists are numbers."""
 
@@ -120,6 +113,15 @@ class RecommendationsServed(Event):
     artists: list[int]
     chart: list[int]
     played: list[int]  # those of `artists` and `chart` that the user had played
+
+
+class RecommendationsReady(Recommendations, kw_only=True):
+    """A fresh list, after a new picture or new likes."""
+
+    v: Literal[1] = 1
+    avatar_version: int | None = None  # set when a picture was the cause
+    # Also only then, and not in `GET /v1/events`: what the monitor is told if this list is served.
+    served: RecommendationsServed | UnsetType = UNSET
 
 
 class UserDeleted(Event):

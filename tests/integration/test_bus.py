@@ -119,9 +119,9 @@ async def test_a_batch_that_was_cut_short_comes_again(lane):
 async def test_an_event_that_a_script_committed_arrives(lane):
     writer = "gateway" if lane.topic is AVATAR_UPLOADED else "listening"
     streams = TopicStreams(lane.database)
-    await streams.append(lane.topic.name, [(b"same", event("while down"))])
+    await streams.append(lane.topic.name, [(b"same", event("while down"))], confirm=False)
     reader = await lane.start(writer)
-    await streams.append(lane.topic.name, [(b"same", event("while up"))])
+    await streams.append(lane.topic.name, [(b"same", event("while up"))], confirm=False)
 
     await reader.has(2)
     assert reader.users == ["while down", "while up"]

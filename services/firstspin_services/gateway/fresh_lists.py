@@ -37,7 +37,8 @@ class FreshLists:
                         inbox.put_nowait(event)
 
 
-async def list_for_picture(inbox: Inbox, version: int) -> None:
+async def list_for_picture(inbox: Inbox, version: int) -> RecommendationsReady:
     """Wait for the list of this picture, or of one that replaced it."""
-    while ((await inbox.get()).avatar_version or 0) < version:
+    while ((ready := await inbox.get()).avatar_version or 0) < version:
         pass
+    return ready

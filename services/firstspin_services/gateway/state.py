@@ -14,7 +14,7 @@ from firstspin import pictures
 from firstspin.arrays import Pixels
 from firstspin.bus import publish
 from firstspin.errors import UnavailableError
-from firstspin.events import LISTENING_EVENTS, Recommendations, Submission
+from firstspin.events import LISTENING_EVENTS, Recommendations, RecommendationsReady, Submission
 from firstspin.listens import Listen, Total, check_reports
 from firstspin.preferences import mark
 from firstspin.service import Context
@@ -62,6 +62,15 @@ class Gateway:
         if options.is_plain:
             self.served.add(listing.served(user, self.context.clock()))
         return await self.serving.explain(user, listing)
+
+    async def hand_over(
+        self, user: str, ready: RecommendationsReady, options: Options
+    ) -> Recommendations:
+        """The recommender's fresh list, unless another kind is wanted."""
+        if options != Options() or not ready.served:
+            return await self.recommend(user, options)
+        self.served.add(ready.served)
+        return Recommendations(user, ready.source, ready.model, ready.items, ready.model_version)
 
     async def decode(self, data: bytes) -> Pixels:
         decode = partial(

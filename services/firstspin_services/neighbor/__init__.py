@@ -32,6 +32,7 @@ from firstspin.store.neighborhoods import Neighborhood, Neighborhoods, packed
 from firstspin_services.neighbor.replica import Replica
 
 REFRESH_AFTER_SHARE = 0.1  # of the index has changed
+INDEX_AFTER_SECONDS = 0.05
 RECALL_SAMPLE_SECONDS = 10
 RECALL_SAMPLES = 30
 
@@ -60,9 +61,14 @@ class Finding:
         sample.nearest(codes[0], 1)
         await until_it_works(self.index)
 
-    async def index(self, _: Batch[Any] | None = None) -> None:
+    async def index(self) -> None:
         async with self._replica.lock:
             await self._replica.catch_up()
+
+    async def index_soon(self, _: Batch[Any]) -> None:
+        """No answer waits for this, so it keeps out of the way of the one being worked on."""
+        await asyncio.sleep(INDEX_AFTER_SECONDS)
+        await self.index()
 
     async def find(self, batch: Batch[DescriptorComputed]) -> None:
         """A backfilled picture's neighborhood is left until it is read."""
@@ -126,7 +132,7 @@ async def build(context: Context) -> Service:
     return Service(
         subscriptions=[
             Subscription(DESCRIPTOR_COMPUTED, finding.find),
-            *(Subscription[Any](topic, finding.index, broadcast=True) for topic in news),
+            *(Subscription[Any](topic, finding.index_soon, broadcast=True) for topic in news),
         ],
         tasks=[
             partial(context.mailbox.answer, "neighbor", finding.answer, answering),

@@ -20,6 +20,7 @@ from firstspin.serving import Options, Serving
 class Recommending:
     def __init__(self, context: Context, serving: Serving) -> None:
         self._bus = context.bus
+        self._clock = context.clock
         self._serving = serving
         self._lists = context.metrics.counter("lists_emitted", "Fresh lists emitted.")
 
@@ -38,6 +39,8 @@ class Recommending:
             listing = await self._serving.recommend(name, listener, Options())
             fields = asdict(await self._serving.explain(name, listing))
             ready = RecommendationsReady(**fields, avatar_version=avatar_version)
+            if avatar_version is not None:
+                ready.served = listing.served(name, self._clock())
             await publish(self._bus, RECOMMENDATIONS_READY, [(name, ready)])
             self._lists.inc()
 

@@ -30,14 +30,15 @@ class Child:
     _process: "subprocess.Popen[bytes]" = field(init=False)
 
     def start(self) -> None:
-        # In a session of its own, it does not get Ctrl-C, and can be stopped in its turn.
+        # In a group of its own, it does not get Ctrl-C, and can be stopped in its turn. Not in a
+        # session of its own: Linux shares the CPU evenly among those, whatever their niceness.
         self._process = subprocess.Popen(
             ["/bin/sh", "-c", _LIFELINE, self.name, *self.command],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             env=self.environment,
             pass_fds=self.inherits,
-            start_new_session=True,
+            process_group=0,
         )
 
     def check_started(self) -> None:

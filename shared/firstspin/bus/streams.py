@@ -22,8 +22,8 @@ from firstspin.store.topics import Cursor, TopicStreams
 
 POLL_SECONDS = 0.5  # how often an idle reader does its chores; a record wakes it at once
 BROADCAST_GRACE_SECONDS = 10  # how long records stay for readers that keep no position
-BATCH_BYTES = 500_000
-MAX_BATCH_RECORDS = 5_000
+BATCH_BYTES = 2_000_000
+MAX_BATCH_RECORDS = 20_000
 
 
 class StreamsBus:
@@ -33,7 +33,8 @@ class StreamsBus:
         self._positions = Positions(database)
 
     async def send(self, topic: Topic[Any], records: Sequence[tuple[bytes, bytes]]) -> None:
-        await self._streams.append(topic.name, records)
+        # A service's own event needs no proof: storing its position next fails on a full disk.
+        await self._streams.append(topic.name, records, confirm=topic.inbound)
 
     async def backlog_bytes(self) -> int:
         return await self._streams.size_in_bytes([topic.name for topic in TOPICS])

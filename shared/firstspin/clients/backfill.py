@@ -11,20 +11,33 @@ from firstspin.clients.gateway import Client, segment
 from firstspin.errors import InputError, TooLargeError
 from firstspin.readers import History
 
-ROWS_A_REQUEST = 10_000
-ROWS_AT_ONCE = 1_000
+ROWS_A_REQUEST = 1_000  # the gateway serves nobody else while it checks them
+ROWS_QUEUED = 20_000
 PICTURES_AT_ONCE = 4
 
 Advance = Callable[[int], object]
 
 
 def send_history(client: Client, history: History, advance: Advance) -> None:
-    """One request at a time: that keeps the file's order, and leaves room for live traffic."""
+    """Only a few requests are queued at a time, which leaves room for live traffic."""
     for batch in history.batches():
-        for path, rows in requests_for(batch, history.digest):
-            for part in rows.iter_slices(ROWS_A_REQUEST):
-                send_rows(client, path, part, history.digest, backfill=True)
-                advance(len(part))
+        for path, rows in requests_for(_by_user(batch), history.digest):
+            for stretch in rows.iter_slices(ROWS_QUEUED):
+                *first, last = stretch.iter_slices(ROWS_A_REQUEST)
+                for part in first:
+                    send_rows(client, path, part, history.digest, backfill=True, wait=False)
+                # An import is applied in order, so this waits for them all.
+                send_rows(client, path, last, history.digest, backfill=True)
+                advance(len(stretch))
+
+
+def _by_user(batch: pl.DataFrame) -> pl.DataFrame:
+    """Much of the cost of counting is for each user, so their rows go together.
+
+    The first row of each artist stays ahead: that settles its spelling, and its place in ties.
+    """
+    is_repeat = ~pl.struct("artist", "artist_id").is_first_distinct()
+    return batch.sort(pl.when(is_repeat).then("user"), maintain_order=True)
 
 
 def requests_for(batch: pl.DataFrame, digest: str) -> Iterator[tuple[str, pl.DataFrame]]:
@@ -43,11 +56,14 @@ def requests_for(batch: pl.DataFrame, digest: str) -> Iterator[tuple[str, pl.Dat
             yield path, rows.select(column for column in rows if column.count())
 
 
-def send_rows(client: Client, path: str, rows: pl.DataFrame, digest: str, backfill: bool) -> None:
+def send_rows(
+    client: Client, path: str, rows: pl.DataFrame, digest: str, backfill: bool, wait: bool = True
+) -> None:
     try:
         client.apply(
             "POST",
             path,
+            wait,
             content=rows.write_json(),
             params={"backfill": backfill},
             headers={"Idempotency-Key": digest, "Content-Type": "application/json"},
@@ -56,7 +72,7 @@ def send_rows(client: Client, path: str, rows: pl.DataFrame, digest: str, backfi
         if len(rows) == 1:
             raise
         for half in rows.iter_slices(-(-len(rows) // 2)):
-            send_rows(client, path, half, digest, backfill)
+            send_rows(client, path, half, digest, backfill, wait)
 
 
 def send_avatars(client: Client, files: Mapping[str, Path], advance: Advance) -> dict[Path, str]:
@@ -84,5 +100,6 @@ def send_avatars(client: Client, files: Mapping[str, Path], advance: Advance) ->
 
 def send_in_parts(client: Client, method: str, path: str, rows: Sequence[object]) -> None:
     """For the routes that apply a JSON array at once, and so should get short ones."""
-    for start in range(0, len(rows), ROWS_AT_ONCE):
-        client.call(method, path, content=msgspec.json.encode(rows[start : start + ROWS_AT_ONCE]))
+    for start in range(0, len(rows), ROWS_A_REQUEST):
+        part = rows[start : start + ROWS_A_REQUEST]
+        client.call(method, path, content=msgspec.json.encode(part))

@@ -65,9 +65,9 @@ class Client:
         response = self._send(method, path, **request)
         return response.json() if response.content else None
 
-    def apply(self, method: str, path: str, **request: Any) -> httpx.Response:
-        """Send a write that is safe to repeat, until the gateway says that it is applied."""
-        request["params"] = {**request.get("params", {}), "wait": True}
+    def apply(self, method: str, path: str, wait: bool = True, **request: Any) -> httpx.Response:
+        """Send a write that is safe to repeat, until it is applied or, without `wait`, queued."""
+        request["params"] = {**request.get("params", {}), "wait": wait}
         deadline = time.monotonic() + PATIENCE_SECONDS
         while time.monotonic() < deadline:
             try:
@@ -76,7 +76,7 @@ class Client:
                 cause = str(later)
                 time.sleep(1)
             else:
-                if response.status_code != httpx.codes.ACCEPTED:
+                if not wait or response.status_code != httpx.codes.ACCEPTED:
                     return response
                 cause = "It was accepted but not applied; see `firstspin status`."
         raise UnavailableError(cause)

@@ -27,9 +27,12 @@ class TopicStreams:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def append(self, topic: str, records: Sequence[tuple[bytes, bytes]]) -> None:
+    async def append(
+        self, topic: str, records: Sequence[tuple[bytes, bytes]], confirm: bool
+    ) -> None:
         """All of the records, or none."""
-        await self._database.commit("append", topic, *chain.from_iterable(records))
+        write = self._database.commit if confirm else self._database.call
+        await write("append", topic, *chain.from_iterable(records))
 
     async def read(
         self, topic: str, after: Cursor, count: int, wait_seconds: float

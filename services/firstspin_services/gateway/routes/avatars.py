@@ -1,5 +1,8 @@
 """Profile pictures."""
 
+import asyncio
+from contextlib import suppress
+
 import msgspec
 from fastapi import FastAPI, HTTPException, Request, Response
 
@@ -53,8 +56,13 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
 
         with gateway.fresh_lists.watch(user) as inbox:
             version = await avatars.stage(user, pixels, context.clock(), backfill)
-            if wait and await gateway.in_time(list_for_picture(inbox, version)):
-                return json_response(await gateway.recommend(user, Options(n, model=model)))
+            if wait:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(gateway.settings.wait_timeout):
+                        ready = await list_for_picture(inbox, version)
+                    return json_response(
+                        await gateway.hand_over(user, ready, Options(n, model=model))
+                    )
         return json_response(Upload(user, version), 202)
 
     @app.get(AVATAR, **documented(ok={"image/jpeg": {}}))

@@ -128,9 +128,10 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
                     except TimeoutError:
                         yield b": idle\n\n"
                     else:
-                        yield b"event: recommendations-ready\ndata: %b\n\n" % msgspec.json.encode(
-                            ready
+                        data = msgspec.json.encode(
+                            msgspec.structs.replace(ready, served=msgspec.UNSET)
                         )
+                        yield b"event: recommendations-ready\ndata: %b\n\n" % data
 
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
         return StreamingResponse(stream(), headers=headers, media_type="text/event-stream")
