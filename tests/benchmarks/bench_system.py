@@ -31,7 +31,7 @@ from tests.benchmarks.bench_streaming import BASELINE_LISTENS, faust_rate, simul
 from tests.benchmarks.measure import Row, side_by_side
 from tests.support.kafka import broker
 
-UPLOADS, READS, READERS, REPLAYED = 500, 4_000, 2_000, 1_000_000
+UPLOADS, EMPTIES, READERS, REPLAYED = 500, 15_000, 2_000, 1_000_000
 EMPTY = load.request("GET", "/healthz")
 
 
@@ -136,14 +136,16 @@ def rows_at(listeners, system, baseline, medians):
             at_most=2,
         )
 
-    reads = reads_of("/recommendations", listeners)
-    load.send(system.url, reads, connections=4)  # the first read finds the neighborhood
-    empty = load.send(system.url, [EMPTY] * 5 * READS, connections=16)[1]
+    load.send(system.url, reads_of("", listeners), connections=4)  # finds their neighborhoods
+    plain = reads_of("/recommendations", listeners)
+    reads = reads_of("/recommendations?model=hybrid", listeners)  # always made anew
     for feature, requests, target in (
-        ("Recommendations", reads * (READS // READERS), 0.25),
+        ("Recommendations, made anew", plain, 0.25),
+        ("Recommendations, nothing changed", plain * 4, 0.25),
         ("Radio queue", reads_of("/radio", listeners)[:500], None),
         ("Profile", reads_of("", listeners), None),
     ):
+        empty = load.send(system.url, [EMPTY] * EMPTIES, connections=16)[1]
         rate = load.send(system.url, requests, connections=16)[1]
         yield Row(
             feature,

@@ -30,7 +30,10 @@ class Describing:
             user = str(event.user)
             version, pixels = await self._picture(event, record)
             if pixels is not None:
-                codes, thumbnail = await asyncio.to_thread(self._summarise, pixels)
+                if self._settings.descriptor == "cs":  # as quick as the trip to a thread
+                    codes, thumbnail = self._summarise(pixels)
+                else:
+                    codes, thumbnail = await asyncio.to_thread(self._summarise, pixels)
                 await self._avatars.save(user, version, codes, thumbnail, event.backfill)
             if event.reply_to:
                 await self._mailbox.reply(event.reply_to)

@@ -19,6 +19,8 @@ from firstspin_services.gateway.app import create_app
 from firstspin_services.gateway.housekeeping import Housekeeping
 from firstspin_services.gateway.state import Gateway
 
+KEEP_LISTS_SECONDS = 60  # so that an erased user's list leaves memory too
+
 
 async def build(context: Context) -> Service:
     gateway = Gateway(context)
@@ -42,7 +44,8 @@ async def build(context: Context) -> Service:
         ],
         tasks=[
             gateway.serving.model.follow,
-            gateway.served.run,
+            gateway.lists.served.run,
+            partial(every, KEEP_LISTS_SECONDS, gateway.lists.forget),
             partial(every, 0.25, gateway.measure_backlog),
             partial(every, 5, Housekeeping(context).erase),
         ],

@@ -88,7 +88,9 @@ async def read_picture(request: Request, settings: Settings) -> bytes:
 
 
 def json_response(value: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(value), status, media_type="application/json")
+    """`value` may be JSON already."""
+    body = value if isinstance(value, bytes) else msgspec.json.encode(value)
+    return Response(body, status, media_type="application/json")
 
 
 def documented(body: Any = None, query: Any = None, **responses: Any) -> dict[str, Any]:

@@ -14,16 +14,16 @@ from firstspin import pictures
 from firstspin.arrays import Pixels
 from firstspin.bus import publish
 from firstspin.errors import UnavailableError
-from firstspin.events import LISTENING_EVENTS, Recommendations, RecommendationsReady, Submission
+from firstspin.events import LISTENING_EVENTS, Submission
 from firstspin.listens import Listen, Total, check_reports
 from firstspin.preferences import mark
 from firstspin.service import Context
-from firstspin.serving import Options, Serving
+from firstspin.serving import Serving
 from firstspin.store.avatars import Avatars
 from firstspin.store.dead_letters import DeadLetters
 from firstspin.store.users import Users
 from firstspin_services.gateway.fresh_lists import FreshLists
-from firstspin_services.gateway.served import ServedLog
+from firstspin_services.gateway.lists import Lists
 
 ROWS_A_RECORD = 1_000
 BYTES_A_RECORD = 900_000  # Kafka refuses a megabyte by default
@@ -39,7 +39,7 @@ class Gateway:
         self.users = Users(context.database)
         self.dead_letters = DeadLetters(context.database)
         self.fresh_lists = FreshLists()
-        self.served = ServedLog(context)
+        self.lists = Lists(context, self.serving)
         self._decoding = ThreadPoolExecutor(DECODING_THREADS, "decode")
         self._backlog_bytes = 0
         context.metrics.gauge("backlog_bytes", "Accepted, and not yet processed.").set_function(
@@ -55,22 +55,6 @@ class Gateway:
         if self._backlog_bytes >= self.settings.max_backlog_bytes:
             raise UnavailableError("Too much is waiting to be processed.")
         self._backlog_bytes += size
-
-    async def recommend(self, user: str, options: Options) -> Recommendations:
-        listener = await self.serving.listener(user, options.model)
-        listing = await self.serving.recommend(user, listener, options)
-        if options.is_plain:
-            self.served.add(listing.served(user, self.context.clock()))
-        return await self.serving.explain(user, listing)
-
-    async def hand_over(
-        self, user: str, ready: RecommendationsReady, options: Options
-    ) -> Recommendations:
-        """The recommender's fresh list, unless another kind is wanted."""
-        if options != Options() or not ready.served:
-            return await self.recommend(user, options)
-        self.served.add(ready.served)
-        return Recommendations(user, ready.source, ready.model, ready.items, ready.model_version)
 
     async def decode(self, data: bytes) -> Pixels:
         decode = partial(

@@ -109,10 +109,15 @@ class Serving:
     async def listener(self, user: str | int, model: ModelName | None = None) -> Listener:
         """What the model needs of a user, with a neighborhood that is fresh if it can be."""
         with_picture = (model or self._settings.model) == "picture-neighbors"
-        listener = await self.listeners.read(user, with_picture)
-        if needs_refresh(listener, self._clock()) and await self.neighbors.refresh(listener):
-            return await self.listeners.read(user, with_picture)
-        return listener
+        return await self._refreshed(
+            user, await self.listeners.read(user, with_picture), with_picture
+        )
+
+    async def listener_if_changed(self, user: str, stamp: bytes) -> Listener | None:
+        """The same for the operator's model, or None if that would have this stamp again."""
+        with_picture = self._settings.model == "picture-neighbors"
+        listener = await self.listeners.read_if_changed(user, with_picture, stamp)
+        return listener and await self._refreshed(user, listener, with_picture)
 
     async def recommend(self, user: str | None, listener: Listener, options: Options) -> Listing:
         return self.choose(await self.score(user, listener, options.model), options)
@@ -218,6 +223,11 @@ class Serving:
                 reason = f"Local to {listing.city}. {reason}"
             items.append(Item(names[artist].name, score, reason, names[artist].operator_id))
         return Recommendations(user, scoring.source, scoring.model, items, scoring.model_version)
+
+    async def _refreshed(self, user: str | int, listener: Listener, with_picture: bool) -> Listener:
+        if needs_refresh(listener, self._clock()) and await self.neighbors.refresh(listener):
+            return await self.listeners.read(user, with_picture)
+        return listener
 
     def _is_control(self, user: str | None) -> bool:
         share = self._settings.control_share

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Situation:
 
 @dataclass(frozen=True, slots=True)
 class Listener:
+    stamp: bytes  # differs once anything that was read has changed
     situation: Situation
     evidence: Evidence = field(default_factory=Evidence)
     name: str | None = None  # None for a user who is not known
@@ -39,6 +40,10 @@ class Listener:
     city: str | None = None
     avatar_status: AvatarStatus = "none"
     neighborhood: Neighborhood | None = None
+
+    @property
+    def good_until(self) -> float:
+        return self.neighborhood.expires_at if self.neighborhood else math.inf
 
 
 class Listeners:
@@ -54,12 +59,17 @@ class Listeners:
 
     async def read(self, user: str | int, with_picture: bool = False) -> Listener:
         """Picture and neighbors are left out once the hybrid has no use for them, unless asked."""
+        return cast(Listener, await self.read_if_changed(user, with_picture, b""))
+
+    async def read_if_changed(
+        self, user: str | int, with_picture: bool, stamp: bytes
+    ) -> Listener | None:
         by = "name" if isinstance(user, str) else "number"
-        return await self._read(by, user, math.inf if with_picture else PICTURE_UNTIL_LIKES)
+        return await self._read(by, user, math.inf if with_picture else PICTURE_UNTIL_LIKES, stamp)
 
     async def stranger(self, neighbors: Numbers) -> Listener:
         """Someone of whom only their picture-neighbors are known."""
-        return await self._read("neighbors", packed(neighbors))
+        return cast(Listener, await self._read("neighbors", packed(neighbors), 0, b""))
 
     async def peers(self, listener: Listener) -> Ragged:
         """The likes of recent fans of the listener's strongest artists."""
@@ -80,15 +90,18 @@ class Listeners:
     async def set_mode(self, mode: Mode) -> None:
         await self._database.command("HSET", key("meta"), "mode", mode)
 
-    async def _read(self, by: str, user: str | int | bytes, until_likes: float = 0) -> Listener:
+    async def _read(
+        self, by: str, user: str | int | bytes, until_likes: float, stamp: bytes
+    ) -> Listener | None:
         settings, cursor, fans = self._settings, self._cursor, self._fans
         pictures = settings.descriptor, settings.generic_avatar_users, until_likes
-        state, neighbor_likes, *own = await self._database.call(
-            "read_listener", cursor, by, user, *pictures
-        )
+        reply = await self._database.call("read_listener", cursor, by, user, *pictures, stamp)
+        if reply is None:
+            return None
+        stamp, state, neighbor_likes, *own = reply
         situation = self._situation(fans, *state)
         if not own:
-            return Listener(situation, Evidence(neighbor_likes=_ragged(neighbor_likes)))
+            return Listener(stamp, situation, Evidence(neighbor_likes=_ragged(neighbor_likes)))
 
         number, profile, plays, likes, opinions, codes, neighborhood = own
         name, city, uploaded, described, descriptor = profile
@@ -112,6 +125,7 @@ class Listeners:
             neighbor_likes=_ragged(neighbor_likes),
         )
         return Listener(
+            stamp,
             situation,
             evidence,
             name.decode(),

@@ -61,7 +61,7 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
                     async with asyncio.timeout(gateway.settings.wait_timeout):
                         ready = await list_for_picture(inbox, version)
                     return json_response(
-                        await gateway.hand_over(user, ready, Options(n, model=model))
+                        await gateway.lists.after_picture(user, ready, Options(n, model=model))
                     )
         return json_response(Upload(user, version), 202)
 

@@ -75,7 +75,7 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
             local_share=query.local_share,
             discovery=query.discovery,
         )
-        return json_response(await gateway.recommend(user, options))
+        return json_response(await gateway.lists.of(user, options))
 
     @app.post(PREVIEW, **documented(PICTURE_BODY, ok=Recommendations))
     async def preview(

@@ -1,36 +1,41 @@
 -- All that a list is made from, as of one moment. The user is given by name, by number, or not at
--- all; in the last case the packed users stand in for their neighborhood.
+-- all; in the last case the packed users stand in for their neighborhood. Returns nothing if all
+-- is as it was at the read that gave `known_stamp`.
 -- include accounts
 -- include journals
 -- include pictures
 -- include reading
-local fans_cursor, by, user, descriptor, generic_users, picture_until_likes = unpack(ARGV)
+local fans_cursor, by, user, descriptor, generic_users, picture_until_likes, known_stamp = unpack(ARGV)
 
 local state = call('HMGET', META,
   'artists', 'listeners', 'index_changes', 'catalog', 'model', 'mode', FANS_JOURNAL)
+local number = by == 'number' and user or by == 'name' and number_of(user)
+local profile = number
+  and call('HMGET', PROFILE .. number, 'name', 'city', 'uploaded', 'described', 'descriptor')
+
+local own, neighborhood = {}, ''
+if profile and profile[1] then
+  local codes = profile[5] and usable_codes(number, descriptor, generic_users)
+  local likes = call('HGET', LIKES, packed(number)) or ''
+  local picture_counts = codes and #likes / 4 < tonumber(picture_until_likes)
+  neighborhood = picture_counts and call('GET', NEIGHBORHOOD .. number) or ''
+  own = {
+    number,
+    profile,
+    table.concat(call('HGETALL', PLAYS .. number), ' '),
+    likes,
+    table.concat(call('HGETALL', OPINIONS .. number), ' '),
+    codes or '',
+    neighborhood,
+  }
+end
+-- Other users' likes need no reading: any change to them moves the head of the fans' journal.
+local stamp = redis.sha1hex(cmsgpack.pack(state, own))
+if stamp == known_stamp then return false end
+
 local fans, cursor = follow(FANS_JOURNAL, fans_cursor, 50)
 local whole = not fans or cursor ~= (state[7] or '0-0')
 if whole then fans, cursor = call('GET', FANS) or '', state[7] or '0-0' end
-local community = { cursor, whole, fans, unpack(state, 1, 6) }
-
-if by == 'neighbors' then return { community, likes_of(pieces(user, 4)) } end
-local number = by == 'number' and user or number_of(user)
-local profile = number
-  and call('HMGET', PROFILE .. number, 'name', 'city', 'uploaded', 'described', 'descriptor')
-if not (profile and profile[1]) then return { community, '' } end
-
-local codes = profile[5] and usable_codes(number, descriptor, generic_users)
-local likes = call('HGET', LIKES, packed(number)) or ''
-local picture_counts = codes and #likes / 4 < tonumber(picture_until_likes)
-local neighborhood = picture_counts and call('GET', NEIGHBORHOOD .. number) or ''
-return {
-  community,
-  likes_of(pieces(neighborhood, 4, NEIGHBORHOOD_HEADER_BYTES + 1)),
-  number,
-  profile,
-  table.concat(call('HGETALL', PLAYS .. number), ' '),
-  likes,
-  table.concat(call('HGETALL', OPINIONS .. number), ' '),
-  codes or '',
-  neighborhood,
-}
+local neighbors = by == 'neighbors' and pieces(user, 4)
+  or pieces(neighborhood, 4, NEIGHBORHOOD_HEADER_BYTES + 1)
+return { stamp, { cursor, whole, fans, unpack(state, 1, 6) }, likes_of(neighbors), unpack(own) }
