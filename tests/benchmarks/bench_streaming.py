@@ -5,6 +5,7 @@ worker's plus Redis's; the broker's and the producer's are left out on both side
 """
 
 import asyncio
+import gc
 import statistics
 import tempfile
 import time
@@ -28,7 +29,7 @@ from firstspin.store import connect
 from firstspin.store.mailbox import Mailbox
 from firstspin_services.gateway.state import ROWS_A_RECORD
 from firstspin_services.runner.embedded_redis import persistence, redis_server
-from firstspin_services.runner.host import running
+from firstspin_services.runner.host import YOUNG_OBJECTS, running
 from firstspin_services.runner.wiring import wire
 from tests.benchmarks.measure import Row
 from tests.support.kafka import broker, new_prefix
@@ -95,7 +96,11 @@ class Play(faust.Record):
     track: str | None = None
 
 
-async def faust_rate(kafka, listens):
+async def wall_seconds(_):
+    return time.perf_counter()
+
+
+async def faust_rate(kafka, listens, clock=cpu_seconds):
     """The baseline: one Record and one HINCRBY an event, and a SADD for a like."""
     topic = new_prefix() + "plays"
     await kafka.create(topic, partitions=4)
@@ -115,11 +120,11 @@ async def faust_rate(kafka, listens):
         async def count(plays):
             async for number, play in plays.enumerate(1):
                 if number == 1:
-                    start = await cpu_seconds(redis)
+                    start = await clock(redis)
                 if await redis.hincrby(f"plays:{play.user}", play.artist) == LIKE_AFTER_PLAYS + 1:
                     await redis.sadd(f"likes:{play.user}", play.artist)
                 if number == len(listens):
-                    spent.set_result(await cpu_seconds(redis) - start)
+                    spent.set_result(await clock(redis) - start)
 
         await app.start()
         try:
@@ -157,6 +162,8 @@ async def _bus(database):
 
 
 def rows(full):
+    gc.freeze()  # as `hosting` does, and here for both sides
+    gc.set_threshold(YOUNG_OBJECTS)
     count = 1_000_000 if full else 100_000
     with tempfile.TemporaryDirectory() as folder, broker(Path(folder)) as kafka:
         buses = {"Streams": None, "Kafka": kafka}

@@ -27,7 +27,12 @@ from firstspin.telemetry import Metrics
 from firstspin_services.runner.embedded_redis import persistence, redis_server
 from firstspin_services.runner.host import running
 from tests.benchmarks import community, load
-from tests.benchmarks.bench_streaming import BASELINE_LISTENS, faust_rate, simulated_listens
+from tests.benchmarks.bench_streaming import (
+    BASELINE_LISTENS,
+    faust_rate,
+    simulated_listens,
+    wall_seconds,
+)
 from tests.benchmarks.measure import Row, side_by_side
 from tests.support.kafka import broker
 
@@ -201,7 +206,9 @@ def rows_at(listeners, system, baseline, medians):
 def rows(full):
     with tempfile.TemporaryDirectory() as folder, broker(Path(folder)) as kafka:
         listens = simulated_listens(BASELINE_LISTENS, tracks=False)
-        baseline = max(uvloop.run(faust_rate(kafka, listens)) for _ in range(2))
+        baseline = np.median(
+            [uvloop.run(faust_rate(kafka, listens, wall_seconds)) for _ in range(3)]
+        )
     medians = {}
     for listeners in (3_000, 100_000, 1_000_000)[: 3 if full else 2]:
         with community.running(listeners) as (system, _):

@@ -23,7 +23,7 @@ from firstspin.store import Database
 from firstspin.store.positions import Positions
 from firstspin.store.topics import TopicStreams
 
-LISTENS_A_BATCH = 2_000
+LISTENS_A_BATCH = 20_000
 EVENTS_A_BATCH = 200  # few enough that a batch of pictures is no stall
 
 

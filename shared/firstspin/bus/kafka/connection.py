@@ -15,7 +15,7 @@ from firstspin.errors import InputError, UnavailableError
 from firstspin.settings import Settings
 from firstspin.settings.kafka import KafkaSettings
 
-FETCH_BYTES = 500_000  # of each partition, at a time
+FETCH_BYTES = 2_000_000  # of each partition, at a time
 STOP_SECONDS = 2
 
 
