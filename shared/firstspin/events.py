@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import Meta, Struct
 from msgspec.json import Decoder
 
 from firstspin.listens import Listen, Text, Time, Total
@@ -116,12 +116,15 @@ class RecommendationsServed(Event):
 
 
 class RecommendationsReady(Recommendations, kw_only=True):
-    """A fresh list, after a new picture or new likes."""
+    """A fresh list, after a new picture or new likes.
+
+    After a picture it has `served`, which the gateway passes to the monitor if an upload is waiting
+    for this list. In `GET /v1/events` it is null.
+    """
 
     v: Literal[1] = 1
     avatar_version: int | None = None  # set when a picture was the cause
-    # Also only then, and not in `GET /v1/events`: what the monitor is told if this list is served.
-    served: RecommendationsServed | UnsetType = UNSET
+    served: RecommendationsServed | None = None
 
 
 class UserDeleted(Event):

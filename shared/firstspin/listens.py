@@ -1,9 +1,10 @@
 """Listens and totals as they are reported, over HTTP or on a topic."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Annotated
+from operator import attrgetter
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
@@ -80,27 +81,37 @@ def named_by_position(position: int) -> Iterator[None]:
         raise InputError(f"{error} - at `$[{position}]`") from None
 
 
-def check_reports(reports: Iterable[Listen | Total], now: float, max_length: int) -> None:
+def check_reports(reports: Sequence[Listen] | Sequence[Total], now: float, max_length: int) -> None:
     """Refuse what the types alone allow but the ledger cannot count. Times become seconds."""
-    good_names: set[Text] = set()
-    for position, report in enumerate(reports):
-        try:
-            if report.user not in good_names:
-                check_name("user", report.user, max_length)
-                good_names.add(report.user)
-            if report.artist not in good_names:
-                check_name("artist", report.artist, max_length)
-                good_names.add(report.artist)
-            optional: tuple[Text | None, ...] = (report.artist_id, report.id)
-            if isinstance(report, Listen):
-                optional = (*optional, report.track, report.track_id)
-                if report.listened_at is not None:
-                    report.listened_at = checked_time(report.listened_at, now)
-            elif report.as_of is not None:
-                report.as_of = checked_time(report.as_of, now)
-            for text in optional:
-                if text and len(str(text)) > max_length:
-                    raise InputError(f"a track or an id is longer than {max_length:,} characters")
-        except InputError:
-            with named_by_position(position):  # too slow to enter for every report
-                raise
+    try:
+        _check_together(reports, now, max_length)
+    except InputError:
+        for position in range(len(reports)):
+            with named_by_position(position):
+                _check_together(reports[position : position + 1], now, max_length)
+        raise
+
+
+def _check_together(reports: Sequence[Listen | Total], now: float, max_length: int) -> None:
+    """A field at a time, which is several times as fast as a report at a time."""
+
+    def given(field: str) -> set[Any]:
+        return set(map(attrgetter(field), reports)) - {None}
+
+    are_listens = not reports or isinstance(reports[0], Listen)
+    for field in ("user", "artist"):
+        for name in given(field):
+            check_name(field, name, max_length)
+    for field in ("artist_id", "id", *(("track", "track_id") if are_listens else ())):
+        if max(map(len, map(str, given(field))), default=0) > max_length:
+            raise InputError(f"a track or an id is longer than {max_length:,} characters")
+
+    field = "listened_at" if are_listens else "as_of"
+    times = [time for time in map(attrgetter(field), reports) if time is not None]
+    if str in set(map(type, times)):
+        for report in reports:
+            if (time := getattr(report, field)) is not None:
+                setattr(report, field, checked_time(time, now))
+    elif times:
+        checked_time(min(times), now)
+        checked_time(max(times), now)

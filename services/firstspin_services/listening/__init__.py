@@ -1,7 +1,5 @@
 """The listening service: listens and totals in, playcounts and likes out."""
 
-from operator import itemgetter
-
 from firstspin.bus import Batch, Subscription
 from firstspin.errors import InputError
 from firstspin.events import LISTENING_EVENTS, Played, Submission
@@ -46,7 +44,7 @@ class Listening:
         self, entries: Entries, listens: list[tuple[Listen, str, int, float]], now: float
     ) -> None:
         """Take over a run of outside producers' listens: one at a time would cost twice as much."""
-        check_reports(map(itemgetter(0), listens), now, self._max_name_length)
+        check_reports([each[0] for each in listens], now, self._max_name_length)
         entries.add_each(listens, live=True)
         listens.clear()
 
@@ -54,7 +52,8 @@ class Listening:
         if not 0 <= submission.received_at < 2**32:
             raise InputError("The record's time is out of range.")
         # Checked even if the gateway has, since anyone may write to this topic.
-        check_reports([*submission.listens, *submission.totals], now, self._max_name_length)
+        check_reports(submission.listens, now, self._max_name_length)
+        check_reports(submission.totals, now, self._max_name_length)
         source = (
             submission.origin,
             submission.offset,

@@ -156,10 +156,10 @@ class _Driver:
         end = await self._streams.end(topic.name)
         if count := end.count - self._cursor.count:
             entries = await self._streams.read(topic.name, self._cursor, count, wait_seconds=1)
-            for user, outcomes in outcomes_in(topic.decode(value) for *_, value in entries):
+            for user, outcomes in outcomes_in(topic.decode(fields[-1]) for _, fields in entries):
                 self._outcomes[user] += outcomes
             self._cursor = end
-            await self._streams.drop_through(topic.name, entries[-1][0])
+            await self._streams.drop_through(topic.name, entries[-1][0].decode())
 
     def _record(self) -> Record:
         return Record(b"", b"", self._now, "")

@@ -96,8 +96,8 @@ class _Reader:
         if not entries:
             return [], self.cursor
         records = [
-            Record(key, value, int(entry_id.partition("-")[0]) / 1000, entry_id)
-            for entry_id, key, value in entries
+            Record(key, value, int(entry_id.partition(b"-")[0]) / 1000, entry_id.decode())
+            for entry_id, (_, key, _, value) in entries
         ]
         fitting = BATCH_BYTES * len(records) // sum(len(record.value) + 1 for record in records)
         self._count = max(1, min(fitting, 4 * len(records) + 16, MAX_BATCH_RECORDS))

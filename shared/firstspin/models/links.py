@@ -120,7 +120,7 @@ def _between(
             half = np.uint32(left // 2)
             for j in range(len(wanted)):
                 places[j] += half * np.uint32(row[places[j] + half] <= wanted[j])
-            left -= half
+            left -= left // 2
         for j in range(len(wanted) if left else 0):
             if row[places[j]] == wanted[j]:
                 block[i, j] = strengths[starts[source] + places[j]]

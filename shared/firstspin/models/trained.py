@@ -42,7 +42,7 @@ class Trained:
         return len(self.factors.scales)
 
     def knows_any(self, taste: Taste) -> bool:
-        return np.count_nonzero(self.links.lengths(taste.below(self.artists).favoured)) > 0
+        return bool(np.count_nonzero(self.links.lengths(taste.below(self.artists).favoured)))
 
     def scores(self, taste: Taste, artists: int) -> tuple[Scores, Scores]:
         """(artists,) scores from direct links, and (at most artists,) from the factors."""

@@ -36,16 +36,15 @@ class TopicStreams:
 
     async def read(
         self, topic: str, after: Cursor, count: int, wait_seconds: float
-    ) -> list[tuple[str, bytes, bytes]]:
-        """(entry id, key, value) of the next entries, as soon as there is one."""
+    ) -> list[tuple[bytes, list[bytes]]]:
+        """(entry id, [_, key, _, value]) of the next entries, as soon as there is one."""
         # In lower case, the reply skips redis-py's slow conversion to dictionaries.
         reply = await self._database.command(
             b"xread",
             *("COUNT", count, "BLOCK", round(wait_seconds * 1000)),
             *("STREAMS", key("topic", topic), after.entry_id),
         )
-        entries = reply[0][1] if reply else ()
-        return [(entry_id.decode(), fields[1], fields[3]) for entry_id, fields in entries]
+        return reply[0][1] if reply else []
 
     async def start(self, topic: str) -> Cursor:
         _, added, length = await self._database.call("trim", topic, -1)

@@ -128,9 +128,7 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
                     except TimeoutError:
                         yield b": idle\n\n"
                     else:
-                        data = msgspec.json.encode(
-                            msgspec.structs.replace(ready, served=msgspec.UNSET)
-                        )
+                        data = msgspec.json.encode(msgspec.structs.replace(ready, served=None))
                         yield b"event: recommendations-ready\ndata: %b\n\n" % data
 
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}

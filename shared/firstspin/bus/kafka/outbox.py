@@ -33,8 +33,8 @@ async def relay(database: Database, bus: Bus, topic: Topic[Any]) -> NoReturn:
         if not await lease.hold():
             await asyncio.sleep(POLL_SECONDS)
         elif entries := await streams.read(topic.name, BEFORE_ALL, BATCH_RECORDS, POLL_SECONDS):
-            await bus.send(topic, [(key, value) for _, key, value in entries])
-            await streams.drop_through(topic.name, entries[-1][0])
+            await bus.send(topic, [(key, value) for _, (_, key, _, value) in entries])
+            await streams.drop_through(topic.name, entries[-1][0].decode())
 
     async with Lease(database, f"outbox/{topic.name}") as lease:
         while True:
