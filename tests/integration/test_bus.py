@@ -72,6 +72,20 @@ async def test_a_broadcast_reaches_every_replica_that_is_running(lane):
         assert sorted(replica.users) == USERS
 
 
+async def test_a_batch_is_handled_again_if_its_position_is_refused(lane, database):
+    """After a full disk and a crash, Redis has lost what the handler wrote the first time."""
+    refusals = [0, 1]
+
+    async def refuse_the_next_writes_once(_):
+        await database.redis.config_set("min-replicas-to-write", refusals.pop())
+
+    reader = await lane.start(before=refuse_the_next_writes_once)
+    await reader.is_caught_up()
+    await lane.send(1)
+    await reader.has(2)
+    assert reader.users == [1, 1]
+
+
 async def test_a_passing_fault_is_retried_and_a_lasting_one_buries_only_its_own_event(lane):
     faults = [UnavailableError(), ConnectionError()]
 

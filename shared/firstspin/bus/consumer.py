@@ -67,9 +67,14 @@ class Consumer(Generic[E]):
         """
         with self._seconds.time():
             batch = await self._decode(records, position, decode or self.topic.decode)
-            await until_it_works(lambda: self._handle(batch), on_fault=self._retries.inc)
-            if position:
-                await until_it_works(lambda: self._positions.advance(position))
+
+            # Retried as one: a fault at the position may mean that the handler's writes are lost.
+            async def apply() -> None:
+                await self._handle(batch)
+                if position:
+                    await self._positions.advance(position)
+
+            await until_it_works(apply, on_fault=self._retries.inc)
         self._records.inc(len(records))
         self._progress_at = time.monotonic()
 
