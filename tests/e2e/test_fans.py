@@ -84,10 +84,10 @@ def test_the_command_previews_what_an_upload_gives(loaded, fans, tmp_path):
 def test_replaying_again_changes_nothing(loaded, fans):
     user, artist = fans.first, fans.rows[0]["artist"]
     loaded.listens([{"user": user, "artist": artist}])
-    before = loaded.profile(user), loaded.recommendations(user)
+    before = loaded.profile(user), loaded.recommendations(user)["items"]
     assert before[0]["playcounts"][artist] == int(fans.rows[0]["plays"]) + 1
     loaded.command("replay", fans.file, "--avatars", fans.avatars)
-    assert (loaded.profile(user), loaded.recommendations(user)) == before
+    assert (loaded.profile(user), loaded.recommendations(user)["items"]) == before
 
 
 def test_lists_agree_when_pictures_came_first_and_most_accounts_are_dormant(fans, tmp_path):

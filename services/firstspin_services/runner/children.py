@@ -15,7 +15,10 @@ RESTART_SECONDS = 0.5
 STOP_SECONDS = 30
 
 # A watcher waits on a pipe from the parent, which closes even when that is killed with -9.
-_LIFELINE = 'exec 3<&0; (read -r _ <&3; kill $$) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null'
+# TTOU would stop a child that logs to a terminal which is set to `tostop`.
+_LIFELINE = (
+    'trap "" TTOU; exec 3<&0; (read -r _ <&3; kill $$) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null'
+)
 
 log = logging.getLogger(__name__)
 

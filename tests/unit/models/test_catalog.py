@@ -22,6 +22,10 @@ def read(tmp_path):
     return read
 
 
+def test_a_markdown_fence_is_no_artist(read):
+    assert read(f"```csv\n{CLEAN}```\n").equals(read(CLEAN))
+
+
 def test_every_column_is_read_with_its_type(read):
     assert read(CLEAN).rows() == [
         (

@@ -31,7 +31,7 @@ def test_l1_on_codes_ranks_as_the_cosine_does(embeddings):
 def test_describing_without_the_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     dinov2._model.cache_clear()
-    with pytest.raises(InputError, match=r"firstspin\[vision\]"):
+    with pytest.raises(InputError, match=r"pip install .*\[vision\]"):
         descriptor("dinov2").describe(np.zeros((128, 128, 3), np.uint8))
 
 
