@@ -47,7 +47,7 @@ class NeighborsFound(Event):
     version: int
 
 
-class Played(Listen, kw_only=True):
+class Played(Listen, kw_only=True, forbid_unknown_fields=False):
     """One listen from an outside producer or, if it has `plays`, one total."""
 
     v: Literal[1] = 1

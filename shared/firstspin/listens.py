@@ -16,7 +16,7 @@ Text = str | int
 Time = Annotated[float | str, Meta(description="Unix seconds or ISO 8601; UTC if it has no zone.")]
 
 
-class Listen(Struct, omit_defaults=True, gc=False):
+class Listen(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """One play of an artist by a user."""
 
     user: Text
@@ -28,7 +28,7 @@ class Listen(Struct, omit_defaults=True, gc=False):
     id: Text | None = None
 
 
-class Total(Struct, omit_defaults=True, gc=False):
+class Total(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """How often a user had played an artist at `as_of`, which defaults to the time of import."""
 
     user: Text
@@ -104,7 +104,7 @@ def _check_together(reports: Sequence[Listen | Total], now: float, max_length: i
             check_name(field, name, max_length)
     for field in ("artist_id", "id", *(("track", "track_id") if are_listens else ())):
         if max(map(len, map(str, given(field))), default=0) > max_length:
-            raise InputError(f"a track or an id is longer than {max_length:,} characters")
+            raise InputError(f"`{field}` is longer than {max_length:,} characters")
 
     field = "listened_at" if are_listens else "as_of"
     times = [time for time in map(attrgetter(field), reports) if time is not None]

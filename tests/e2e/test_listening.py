@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from tests.support.plain import picture
 from tests.support.system import names
 
 
@@ -106,3 +107,39 @@ def test_replay_reports_what_it_skipped_and_refuses_a_bad_file_whole(system, tmp
     for _ in range(2):
         assert "line 8" in system.command("replay", good).stderr
     assert system.profile("ivy")["playcounts"] == {"Air": 6}
+
+
+@pytest.mark.parametrize("field", ["played_at", "plays"])
+def test_an_unknown_field_is_refused_and_not_taken_for_a_bare_listen(system, field):
+    problem = system.call("POST", "/v1/listens", 422, json=[play("typo", **{field: 40})])
+    assert f"`{field}`" in problem["detail"]
+
+
+def test_replaying_the_same_files_brings_back_no_erased_user_and_a_new_file_does(system, tmp_path):
+    totals, groups, avatars = tmp_path / "totals.csv", tmp_path / "groups.csv", tmp_path / "avatars"
+    totals.write_text("user,artist,plays\nleft,Air,9\n")
+    groups.write_text("user,group\nleft,pop\n")
+    avatars.mkdir()
+    (avatars / "left.png").write_bytes(picture(1))
+    everything = ("replay", totals, "--groups", groups, "--avatars", avatars)
+    system.command(*everything)
+    system.call("DELETE", "/v1/users/left", 204)
+
+    system.command(*everything)
+    system.call("GET", "/v1/users/left", 404)
+    totals.write_text("user,artist,plays\nleft,Low,2\n")
+    system.command("replay", totals)
+    assert system.profile("left")["playcounts"] == {"Low": 2}
+
+
+def test_replay_keeps_each_users_order_and_each_artists_first_spelling(system, tmp_path):
+    rows = ["zed,Old,1", "zed,Old,2", "zed,NEW,2", "abe,Old,1", "abe,new,2", "zed,NEW,3"]
+    (file := tmp_path / "listens.csv").write_text("\n".join(["user,artist,listen_id", *rows]))
+    system.command("replay", file)
+    assert system.profile("zed")["playcounts"] == {"Old": 2, "NEW": 1}
+
+
+def test_taking_back_what_was_never_said_makes_no_artist(system):
+    system.call("DELETE", "/v1/users/ann/dislikes/Nonsuch", 204)
+    system.call("DELETE", "/v1/withdrawn/Nonsuch", 204)
+    system.call("GET", "/v1/artists/Nonsuch/similar", 404)

@@ -132,6 +132,7 @@ async def test_what_was_on_its_way_cannot_bring_an_erased_user_back(database):
 
     await apply(database, Listen("ann", "Moby"), origin="new", at=NOW + 30)
     await apply(database, Listen("ann", "Air"), origin="still in flight", at=NOW + 5)
+    await apply(database, *plays(range(6)), at=NOW + 40)
     assert (await state(database))[0] == {"Moby": 1}
 
 

@@ -25,6 +25,8 @@ def export_state(file: File, as_json: JsonFlag = False) -> None:
     """Write all state to a file, while the system keeps serving. It holds personal data."""
     from firstspin.clients.gateway import Client
 
+    if not file.parent.is_dir():
+        raise InputError(f"There is no folder {file.parent}.")
     # Written beside the target and renamed, so that a failure leaves an earlier export whole.
     with (
         Client.from_environment() as client,

@@ -64,7 +64,7 @@ def replay(
                 with progress("Listening", summary.rows) as advance:
                     backfill.send_history(client, history, advance)
         details = [{"user": user, "group": group} for user, group in group_of.items()]
-        backfill.send_in_parts(client, "PATCH", "/v1/users", details)
+        backfill.send_in_parts(client, "PATCH", "/v1/users?backfill=true", details)
         if unsent:
             with progress("Pictures", len(unsent)) as advance:
                 refused |= backfill.send_avatars(client, unsent, advance)

@@ -11,7 +11,7 @@ from firstspin.serving.neighborhoods import needs_refresh
 from firstspin_services.gateway.served import ServedLog
 
 MOST_KEPT_BYTES = 32_000_000
-ENTRY_BYTES = 2_000  # beside its JSON
+ENTRY_BYTES, ITEM_BYTES = 1_000, 80  # beside the JSON
 
 
 class Kept(NamedTuple):
@@ -53,7 +53,7 @@ class Lists:
             if not needs_refresh(listener, now):
                 kept = Kept(listener.stamp, listener.good_until, json, served)
                 self._kept[*key, listing.scoring.model_version] = kept
-                self._kept_bytes += len(json) + ENTRY_BYTES
+                self._kept_bytes += len(json) + ENTRY_BYTES + ITEM_BYTES * len(served.artists)
         return json
 
     async def after_picture(

@@ -25,7 +25,10 @@ SCHEMAS: dict[str, Any] = {}  # of every type that a route has documented
 
 Count = Annotated[int, Query(ge=1, le=1000)]
 Wait = Annotated[bool, Query(description="Answer 200 once applied, or 202 if time runs out.")]
-Backfill = Annotated[bool, Query(description="History: it emits and scores no lists.")]
+Backfill = Annotated[
+    bool,
+    Query(description="History: it emits and scores no lists, and brings back no erased user."),
+]
 
 T = TypeVar("T")
 S = TypeVar("S", bound=msgspec.Struct)

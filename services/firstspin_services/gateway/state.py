@@ -21,6 +21,7 @@ from firstspin.service import Context
 from firstspin.serving import Serving
 from firstspin.store.avatars import Avatars
 from firstspin.store.dead_letters import DeadLetters
+from firstspin.store.imports import Imports
 from firstspin.store.users import Users
 from firstspin_services.gateway.fresh_lists import FreshLists
 from firstspin_services.gateway.lists import Lists
@@ -40,6 +41,7 @@ class Gateway:
         self.dead_letters = DeadLetters(context.database)
         self.fresh_lists = FreshLists()
         self.lists = Lists(context, self.serving)
+        self._imports = Imports(context.database)
         self._decoding = ThreadPoolExecutor(DECODING_THREADS, "decode")
         self._backlog_bytes = 0
         context.metrics.gauge("backlog_bytes", "Accepted, and not yet processed.").set_function(
@@ -79,6 +81,8 @@ class Gateway:
         check_reports(reports, now, self.settings.max_name_length)
         if not reports:
             return wait
+        if backfill and idempotency_key:  # so that sending it again is no news after an erasure
+            now = await self._imports.first_seen(origin, now)
         with ExitStack() as expecting:
             values: list[bytes] = []
             receipts: list[Awaitable[bytes]] = []

@@ -34,10 +34,12 @@ def send_history(client: Client, history: History, advance: Advance) -> None:
 def _by_user(batch: pl.DataFrame) -> pl.DataFrame:
     """Much of the cost of counting is for each user, so their rows go together.
 
-    The first row of each artist stays ahead: that settles its spelling, and its place in ties.
+    No row passes another of its user, or the first of an artist, which settles the spelling.
     """
-    is_repeat = ~pl.struct("artist", "artist_id").is_first_distinct()
-    return batch.sort(pl.when(is_repeat).then("user"), maintain_order=True)
+    is_first = pl.struct("artist", "artist_id").is_first_distinct()
+    last_to_stay = pl.when("is_first").then("row").otherwise(-1).max().over("user")
+    place = pl.when(pl.col("row") > last_to_stay).then("user")
+    return batch.with_columns(is_first=is_first).sort(place, maintain_order=True)
 
 
 def requests_for(batch: pl.DataFrame, digest: str) -> Iterator[tuple[str, pl.DataFrame]]:

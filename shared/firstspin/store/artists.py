@@ -91,6 +91,10 @@ class ArtistNames:
         found = await self._database.command("HMGET", key("artists"), *identities)
         return [int(number) for number in found if number is not None]
 
+    async def knows(self, artist: ArtistRef) -> bool:
+        known_as, by_name, _, _ = _as_stored(artist.artist, artist.artist_id)
+        return any(await self._database.command("HMGET", key("artists"), known_as, by_name))
+
     async def of(self, numbers: Sequence[int]) -> dict[int, Artist]:
         """A mapping that has at least these artists."""
         if len(self._known) > MOST_CACHED_NAMES:

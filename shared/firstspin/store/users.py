@@ -30,9 +30,11 @@ class Users:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def update(self, changes: Sequence[tuple[str, Mapping[str, str]]]) -> None:
+    async def update(
+        self, changes: Sequence[tuple[str, Mapping[str, str]]], backfill: bool = False
+    ) -> None:
         """Set users' `group` and `city`; '' removes one. An unknown user is created."""
-        await self._database.commit("update_users", msgspec.msgpack.encode(changes))
+        await self._database.commit("update_users", msgspec.msgpack.encode(changes), int(backfill))
 
     async def set_opinions(
         self, user: str, opinion: Opinion, artists: Sequence[ArtistRef], how: Change

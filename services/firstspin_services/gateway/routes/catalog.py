@@ -32,4 +32,5 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     async def restore_artist(artist: str, artist_id: str | None = None) -> None:
         """Let a withdrawn artist be served again."""
         ref = ArtistRef(artist, artist_id).check(settings.max_name_length)
-        await catalogs.set_withdrawn(ref, False)
+        if await gateway.serving.listeners.artist_names.knows(ref):
+            await catalogs.set_withdrawn(ref, False)

@@ -14,7 +14,7 @@ from firstspin.listens import Text, check_name, named_by_position
 from firstspin.models.picture_neighbors import guess_group
 from firstspin.store.listeners import AvatarStatus
 from firstspin.store.users import Member, Opinion
-from firstspin_services.gateway.messages import documented, json_response, read_json
+from firstspin_services.gateway.messages import Backfill, documented, json_response, read_json
 from firstspin_services.gateway.state import Gateway
 
 USER = "/v1/users/{user:name}"
@@ -99,14 +99,14 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
         return await profile(user)
 
     @app.patch("/v1/users", **documented(list[UserDetails], no_content=None))
-    async def update_users(request: Request) -> None:
+    async def update_users(request: Request, backfill: Backfill = False) -> None:
         """Set the group and city of many users."""
         changes = []
         for position, row in enumerate(await read_json(request, list[UserDetails], settings)):
             with named_by_position(position):
                 check_name("user", row.user, settings.max_name_length)
                 changes.append((str(row.user), changes_in(row)))
-        await users.update(changes)
+        await users.update(changes, backfill)
 
     @app.delete(USER, **documented(no_content=None))
     async def erase_user(user: str) -> None:
@@ -141,4 +141,5 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     async def remove_dislike(user: str, artist: str, artist_id: str | None = None) -> None:
         """Take a dislike back."""
         ref = ArtistRef(artist, artist_id).check(settings.max_name_length)
-        await users.set_opinions(user, Opinion.DISLIKE, [ref], "remove")
+        if await serving.listeners.artist_names.knows(ref):
+            await users.set_opinions(user, Opinion.DISLIKE, [ref], "remove")

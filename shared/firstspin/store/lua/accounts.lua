@@ -11,6 +11,9 @@ end
 
 local function erased_at(name) return tonumber(call('HGET', ERASED, redis.sha1hex(name))) or 0 end
 
+-- A backfill's undated news of such a user may well be from before the erasure.
+local function is_gone(name) return not number_of(name) and erased_at(name) > 0 end
+
 -- Numbers are never used again, so nothing that referred to an erased user finds a new one.
 local function sign_up(name)
   local number = call('HINCRBY', META, 'users', 1)

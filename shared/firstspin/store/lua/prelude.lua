@@ -5,6 +5,7 @@ local META = 'fs:meta'                 -- hash: the format, counters and switche
 local POSITIONS = 'fs:positions'       -- hash: subscription -> position
 local USERS = 'fs:users'               -- hash: name -> account (see accounts.lua)
 local ERASED = 'fs:erased'             -- hash: digest of a name -> when it was erased
+local IMPORTS = 'fs:imports'           -- hash: digest of an import -> when it was first seen
 local LIKES = 'fs:likes'               -- hash: packed user -> packed artists
 local GROUPS = 'fs:groups'             -- hash: packed user -> group
 local TOKENS = 'fs:tokens'             -- hash: digest of a scrobbler's token -> user

@@ -5,6 +5,10 @@
 -- include pictures
 local name, pixels, now, backfill, reply_to = unpack(ARGV)
 
+if backfill == '1' and is_gone(name) then
+  reply(reply_to, '')
+  return 0
+end
 local number = number_of(name) or sign_up(name)
 local version = next_version(number, math.max(now, erased_at(name) + 0.002))
 call('HSET', PENDING, number, pixels)
