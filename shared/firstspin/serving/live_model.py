@@ -11,6 +11,7 @@ from firstspin.models.evidence import Community, Evidence
 from firstspin.models.hybrid import Hybrid
 from firstspin.models.picture_taste import PictureTaste
 from firstspin.models.ranking import top
+from firstspin.pictures import descriptor
 from firstspin.retry import PASSING_FAULTS, every, until_it_works
 from firstspin.service import Context
 from firstspin.store.snapshots import Snapshot, Snapshots
@@ -65,13 +66,14 @@ class LiveModel:
 
 
 def _rehearse(hybrid: Hybrid, artists: int = 1) -> None:
-    """Make a list, which compiles what it needs and shows that the model works."""
+    """Make lists, which compiles what they need and shows that the model works."""
     first, fans = numbers([0]), np.ones(max(artists, 1), np.int32)
-    likes = Ragged.of([first])
-    evidence = Evidence(
-        played=first, plays=first + 9, liked=first, neighbor_likes=likes, peer_likes=likes
-    )
-    scores = hybrid.scores(evidence, Community(fans, 1))
-    if not np.isfinite(scores).all():
-        raise ValueError("the model gives scores that are not numbers")
-    hybrid.reasons(evidence, top(scores, fans, 1, fans > 0))
+    likes, picture = Ragged.of([first]), None
+    if hybrid.pictures.map:
+        picture = np.zeros(descriptor(hybrid.pictures.descriptor_name).length, np.uint8)
+    plain = Evidence(played=first, plays=first + 9, liked=first, peer_likes=likes)
+    for evidence in plain, replace(plain, picture=picture, neighbor_likes=likes):
+        scores = hybrid.scores(evidence, Community(fans, 1))
+        if not np.isfinite(scores).all():
+            raise ValueError("the model gives scores that are not numbers")
+        hybrid.reasons(evidence, top(scores, fans, 1, fans > 0))
