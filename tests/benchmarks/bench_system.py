@@ -114,7 +114,7 @@ def write_listens(file, listeners, seed):
     )
 
 
-def rows_at(listeners, system, baseline, medians):
+def rows_at(listeners, system, medians):
     size, is_judged = f"{listeners:,} listeners", listeners == 100_000
     ours, floor = upload_seconds(system)
     for percentile in (50, 99):
@@ -172,11 +172,11 @@ def rows_at(listeners, system, baseline, medians):
         "`recommend`", "command", size, ms(own), f"importing httpx and typer {ms(bare)}", own / bare
     )
 
-    idle = np.percentile(load.send(system.url, reads, pause=0.002)[0], 99)
     with tempfile.TemporaryDirectory() as folder:
         first, second = Path(folder) / "first.tsv", Path(folder) / "second.tsv"
         write_listens(first, listeners, seed=0)
         write_listens(second, listeners, seed=1)
+        baseline = faust_pattern_rate()
         rate = REPLAYED / timed(system.command, "replay", first)
         yield Row(
             "`replay`, file to counts",
@@ -187,6 +187,7 @@ def rows_at(listeners, system, baseline, medians):
             rate / baseline,
             10,
         )
+        idle = np.percentile(load.send(system.url, reads, pause=0.002)[0], 99)
         work = {"a replay": lambda: system.command("replay", second)}
         if listeners <= 100_000:
             work["a refit"] = lambda: system.call("POST", "/v1/models")
@@ -203,13 +204,15 @@ def rows_at(listeners, system, baseline, medians):
             )
 
 
-def rows(full):
+def faust_pattern_rate():
+    """The best of three, since a broker that has just started is slow."""
     with tempfile.TemporaryDirectory() as folder, broker(Path(folder)) as kafka:
         listens = simulated_listens(BASELINE_LISTENS, tracks=False)
-        baseline = np.median(
-            [uvloop.run(faust_rate(kafka, listens, wall_seconds)) for _ in range(3)]
-        )
+        return max(uvloop.run(faust_rate(kafka, listens, wall_seconds)) for _ in range(3))
+
+
+def rows(full):
     medians = {}
     for listeners in (3_000, 100_000, 1_000_000)[: 3 if full else 2]:
         with community.running(listeners) as (system, _):
-            yield from rows_at(listeners, system, baseline, medians)
+            yield from rows_at(listeners, system, medians)

@@ -4,21 +4,21 @@ from typing import NamedTuple
 
 import msgspec
 
-from firstspin.events import Recommendations, RecommendationsReady, RecommendationsServed
+from firstspin.events import Recommendations, RecommendationsReady
 from firstspin.service import Context
 from firstspin.serving import Options, Serving
 from firstspin.serving.neighborhoods import needs_refresh
+from firstspin.settings.monitor import MonitorSettings
 from firstspin_services.gateway.served import ServedLog
 
 MOST_KEPT_BYTES = 32_000_000
-ENTRY_BYTES, ITEM_BYTES = 1_000, 80  # beside the JSON
+ENTRY_BYTES = 500  # beside the JSON
 
 
 class Kept(NamedTuple):
     stamp: bytes
     good_until: float
     json: bytes
-    served: RecommendationsServed
 
 
 class Lists:
@@ -26,6 +26,7 @@ class Lists:
         self.served = ServedLog(context)
         self._serving = serving
         self._clock = context.clock
+        self._period = MonitorSettings.read().discovery_window
         self._kept: dict[tuple[object, ...], Kept] = {}
         self._kept_bytes = 0
 
@@ -41,19 +42,20 @@ class Lists:
         elif changed := await serving.listener_if_changed(user, kept.stamp):
             listener = changed
         else:
-            self.served.add(msgspec.structs.replace(kept.served, at=now))
             return kept.json
 
         listing = await serving.recommend(user, listener, options)
         json = msgspec.json.encode(await serving.explain(user, listing))
         if options.is_plain:
-            self.served.add(served := listing.served(user, now))
+            self.served.add(listing.served(user, now))
             if self._kept_bytes > MOST_KEPT_BYTES:
                 await self.forget()
             if not needs_refresh(listener, now):
-                kept = Kept(listener.stamp, listener.good_until, json, served)
+                # The monitor wants only a user's first list of each period.
+                period_ends = (now // self._period + 1) * self._period
+                kept = Kept(listener.stamp, min(listener.good_until, period_ends), json)
                 self._kept[*key, listing.scoring.model_version] = kept
-                self._kept_bytes += len(json) + ENTRY_BYTES + ITEM_BYTES * len(served.artists)
+                self._kept_bytes += len(json) + ENTRY_BYTES
         return json
 
     async def after_picture(
