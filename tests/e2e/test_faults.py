@@ -88,6 +88,7 @@ class Faults:
     def __init__(self, system):
         self.system = system
         self.spare = None
+        self.probe_times = count(1)
         kills = {f"kill {'+'.join(each)}": partial(self.kill, each[0]) for each in GROUPS}
         self.kinds = kills | {
             "crash before an event": self.crash_before_an_event,
@@ -124,7 +125,9 @@ class Faults:
 
         def has_crashed():
             # A listen of its own makes an event, in case the year's have all been counted.
-            self.system.produce("listening-events", [b'{"user": "probe", "artist": "a0"}'])
+            # Each has its own time, or two probes' events would look like one that was repeated.
+            probe = {"user": "probe", "artist": "a0", "listened_at": next(self.probe_times)}
+            self.system.produce("listening-events", [json.dumps(probe).encode()])
             return any(each.process.poll() == -signal.SIGKILL for each in replicas)
 
         eventually(has_crashed, 300)
