@@ -80,7 +80,7 @@ services:
   redis:
     image: redis:8.10.1
     # With "everysec", a slow disk makes Redis answer before it writes, which a crash then loses.
-    command: [redis-server, --appendonly, "yes", --appendfsync, "no", --save, "", --maxmemory-policy, noeviction]
+    command: [redis-server, --appendonly, "yes", --appendfsync, "no", --aof-load-truncated, "no", --save, "", --maxmemory-policy, noeviction]
     restart: unless-stopped
     volumes: ["redis:/data"]
     healthcheck:

@@ -13,7 +13,12 @@ from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
 from firstspin.service import SERVICES
-from firstspin_services.runner.embedded_redis import persistence, server_binary, socket_folder
+from firstspin_services.runner.embedded_redis import (
+    mend_aof,
+    persistence,
+    server_binary,
+    socket_folder,
+)
 from tests.support import COMMAND, environment
 from tests.support.kafka import free_port, new_prefix
 from tests.support.system import SETTINGS, System, eventually
@@ -75,6 +80,18 @@ class RedisProcess(Process):
         self.folder, self.url = folder, f"unix://{socket_path}"
         command = [server_binary(), "--port", 0, "--unixsocket", socket_path, "--dir", folder]
         super().__init__([*command, "--save", "", *persistence(False)], None, folder / "redis.log")
+
+    def start(self):
+        """Returns once it has loaded its data, which it may first have to have mended."""
+
+        def has_loaded():
+            if self.process.poll() is not None:
+                assert mend_aof(self.folder), self.log.read_text()[-3000:]
+                Process.start(self)
+            return self.is_ready()
+
+        super().start()
+        eventually(has_loaded, 240)
 
     def is_ready(self):
         with suppress(redis.RedisError), redis.Redis.from_url(self.url) as client:

@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 import subprocess
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -30,6 +30,7 @@ class Child:
     environment: Mapping[str, str] | None = None
     inherits: Sequence[int] = ()
     hint: str = "see its message above"
+    mend: Callable[[], bool] = lambda: False  # after an exit; True if it has removed the cause
     _process: "subprocess.Popen[bytes]" = field(init=False)
 
     def start(self) -> None:
@@ -44,15 +45,19 @@ class Child:
             process_group=0,
         )
 
-    def check_started(self) -> None:
+    async def check_started(self) -> None:
         if self._process.poll() is not None:
-            raise UnavailableError(f"{self.name} could not start: {self.hint}.")
+            await self.stop()
+            if not await asyncio.to_thread(self.mend):
+                raise UnavailableError(f"{self.name} could not start: {self.hint}.")
+            self.start()
 
     async def keep_running(self) -> None:
         while True:
             if (status := self._process.poll()) is not None:
                 log.error("restarting", extra={"child": self.name, "exit_status": status})
                 await self.stop()
+                await asyncio.to_thread(self.mend)
                 self.start()
             await asyncio.sleep(RESTART_SECONDS)
 

@@ -62,7 +62,7 @@ async def embedded(settings: Settings) -> AsyncIterator[System]:
         folder.record_addresses(url, own_redis_url)
         while not all((await probes.readiness()).values()):
             for child in children:
-                child.check_started()
+                await child.check_started()
             await asyncio.sleep(0.05)
         async with kept_running(*children):
             yield System(url, key.get_secret_value(), folder)

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from redis.asyncio import Redis
@@ -32,9 +33,34 @@ def persistence(survive_power_loss: bool) -> list[str]:
         *("--appendonly", "yes"),
         # Plain commands, which any server reads; their snapshot formats differ.
         *("--aof-use-rdb-preamble", "no"),
+        *("--aof-load-truncated", "no"),  # see `mend_aof`
         # With "everysec", a slow disk makes Redis answer before it writes, which kill -9 loses.
         *("--appendfsync", "always" if survive_power_loss else "no"),
     ]
+
+
+def mend_aof(folder: Path) -> bool:
+    """If the server has just refused an AOF that a crash cut short, drop the unfinished write.
+
+    Left to itself, Redis 7.0 keeps the first part of that transaction, and applies it at the start
+    after next: listens would count twice. Any other damage is left for the operator.
+    """
+    log = folder / "redis.log"
+    if (
+        not log.exists()
+        or b"Unexpected end of file" not in log.read_bytes().rstrip().rpartition(b"\n")[2]
+    ):
+        return False
+    manifest = folder / "appendonlydir" / "appendonly.aof.manifest"
+    with log.open("ab") as output:
+        check = subprocess.run(
+            ["redis-check-aof", "--fix", manifest],  # the server's binary, under that name
+            executable=server_binary(),
+            input=b"y\n",
+            stdout=output,
+            stderr=output,
+        )
+    return check.returncode == 0
 
 
 @contextmanager
@@ -58,11 +84,12 @@ async def redis_server(
             *("--loglevel", "warning", "--save", "", "--maxmemory-policy", "noeviction"),
             *options,
         ]
-        server = Child("Redis", command, inherits=inherits, hint=f"see {folder / 'redis.log'}")
+        hint, mend = f"see {folder / 'redis.log'}", partial(mend_aof, folder)
+        server = Child("Redis", command, inherits=inherits, hint=hint, mend=mend)
         url = f"unix://{sockets / 'redis'}"
         async with started(server):
             while not await _answers(url):
-                server.check_started()
+                await server.check_started()
                 await asyncio.sleep(0.02)
             async with kept_running(server):
                 yield url
