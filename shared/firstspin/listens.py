@@ -93,7 +93,7 @@ def check_reports(reports: Sequence[Listen] | Sequence[Total], now: float, max_l
 
 
 def _check_together(reports: Sequence[Listen | Total], now: float, max_length: int) -> None:
-    """A field at a time, which is several times as fast as a report at a time."""
+    """A field at a time, which is faster than a report at a time."""
 
     def given(field: str) -> set[Any]:
         return set(map(attrgetter(field), reports)) - {None}

@@ -37,7 +37,7 @@ class Links:
         return block
 
     def lengths(self, sources: Numbers) -> Numbers:
-        return self.starts[1:][sources] - self.starts[sources]
+        return self.starts[sources + 1] - self.starts[sources]
 
     def __len__(self) -> int:
         return len(self.starts) - 1

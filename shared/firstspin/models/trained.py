@@ -42,7 +42,7 @@ class Trained:
         return len(self.factors.scales)
 
     def knows_any(self, taste: Taste) -> bool:
-        return bool(np.count_nonzero(self.links.lengths(taste.below(self.artists).favoured)))
+        return bool(self.links.lengths(taste.below(self.artists).favoured).any())
 
     def scores(self, taste: Taste, artists: int) -> tuple[Scores, Scores]:
         """(artists,) scores from direct links, and (at most artists,) from the factors."""

@@ -1,7 +1,6 @@
 """Profile pictures."""
 
 import asyncio
-from contextlib import suppress
 
 import msgspec
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -57,11 +56,11 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
         with gateway.fresh_lists.watch(user) as inbox:
             version = await avatars.stage(user, pixels, context.clock(), backfill)
             if wait:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(gateway.settings.wait_timeout):
-                        ready = await list_for_picture(inbox, version)
+                ready = asyncio.create_task(list_for_picture(inbox, version))
+                if await gateway.in_time(ready):
+                    options = Options(n, model=model)
                     return json_response(
-                        await gateway.lists.after_picture(user, ready, Options(n, model=model))
+                        await gateway.lists.after_picture(user, await ready, options)
                     )
         return json_response(Upload(user, version), 202)
 
