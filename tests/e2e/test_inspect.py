@@ -55,3 +55,10 @@ def test_names_cannot_steer_the_terminal(tmp_path):
     shown = firstspin("inspect", path).stdout
     assert "\x1b" not in shown
     assert all(text in shown for text in ("[bold]Air", "Band", "no artist", "line 3"))
+
+
+def test_names_are_printed_under_an_ascii_locale(tmp_path):
+    (file := tmp_path / "plays.csv").write_bytes("user,artist,plays\nann,Björk,9\n".encode())
+    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0}
+    result = firstspin("inspect", file, "--json", env=ascii_locale)
+    assert json.loads(result.stdout)["playcounts"] == {"Björk": 9}

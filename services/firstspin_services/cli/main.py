@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns expected failures into one sentence."""
 
+import io
 import sys
 
 import typer
@@ -42,6 +43,8 @@ app.add_typer(evaluate, name="evaluate")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # names are in any script, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         app(prog_name="firstspin")
     except (InputError, UnavailableError, OSError) as error:
