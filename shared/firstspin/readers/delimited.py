@@ -17,6 +17,7 @@ from firstspin.readers.cells import TOO_FEW, TOO_MANY, tidy
 from firstspin.readers.sources import MAX_LINES_IN_ROW, Source, positions
 
 _QUOTED = r' *"(?:[^"]|"")*" *'
+_NUMBER_OR_TIME = re.compile(r" *\d[\d .,:/TZ+-]*")
 # polars takes text that starts so for compressed data, or for a byte-order mark.
 _MISTAKEN_BY_POLARS = (b"x^", b"x\x01", b"x\x9c", b"x\xda", b"\x1f\x8b", b"(\xb5", b"\xef\xbb")
 
@@ -146,10 +147,20 @@ class Grid:
         for first, last in pairwise(odd):
             if texts[first] is None or last - first >= MAX_LINES_IN_ROW:
                 continue
-            stand_alone = all(
-                texts[end].count(separator) == self.width - 1 for end in (first, last)
-            )
             text = "\n".join(texts[first : last + 1])
-            if not stand_alone and row.fullmatch(text):
+            if row.fullmatch(text) and not self._are_two_rows(texts[first], texts[last]):
                 texts[first : last + 1] = [text, *[None] * (last - first)]
         return pl.Series(lines.name, texts, pl.String)
+
+    def _are_two_rows(self, opening: str, closing: str) -> bool:
+        """Whether the ends of what could be one quoted cell are rows with a stray quote each.
+
+        Rows are as wide as the table and have their numbers in the same places. A cell may hold
+        any number of commas, but hardly that many tabs.
+        """
+        separator = self.dialect.separator
+        one, other = (
+            [bool(_NUMBER_OR_TIME.fullmatch(cell)) for cell in line.split(separator)]
+            for line in (opening, closing)
+        )
+        return len(one) == len(other) == self.width and (one == other or separator == "\t")

@@ -58,6 +58,18 @@ def test_quoted_names_survive_wherever_a_block_ends(tmp_path_factory, names, sep
         assert [name for batch in read(path).batches() for name in batch["artist"]] == names
 
 
+@pytest.mark.parametrize("name", ["Earth, Wind\nand Fire, live", ",\n,", ",\n,,\n,"])
+def test_a_quoted_name_is_one_cell_even_if_its_lines_are_as_wide_as_rows(rows, name):
+    assert rows(f'user,artist,plays\nann,"{name}",7\n', "artist", "plays") == [(name, 7)]
+
+
+@pytest.mark.parametrize("separator", "\t,")
+def test_two_stray_quotes_in_a_column_swallow_no_row(rows, separator):
+    table = [("ann", '"Hello', 1), ("bob", "Air", 2), ("cy", 'Single 12"', 3)]
+    lines = [separator.join(map(str, row)) for row in [("user", "artist", "plays"), *table]]
+    assert rows("\n".join(lines), "user", "artist", "plays") == table
+
+
 @pytest.mark.parametrize("separator", "\t,")
 def test_a_stray_quote_swallows_no_row(rows, separator):
     tracks = ['"Hello', 'Single 12"', '"Weird Al" medley', '"Open']
