@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
+from copy import copy
 from functools import partial
 
 import msgspec
@@ -13,7 +14,6 @@ from firstspin.bus.kafka import kafka_bus
 from firstspin.bus.streams import StreamsBus
 from firstspin.events import DEAD_LETTERS
 from firstspin.settings.kafka import KafkaSettings
-from firstspin.store import Database
 from firstspin.store.positions import Positions
 from firstspin.telemetry import Metrics
 from firstspin_services.runner.host import running
@@ -119,4 +119,6 @@ async def open_lane(database, topic, kafka=None, address=None, **settings):
 
 
 def on(brokers, database):
-    return Database(database.redis, database.settings.model_copy(update={"kafka_brokers": brokers}))
+    same = copy(database)
+    same.settings = database.settings.model_copy(update={"kafka_brokers": brokers})
+    return same

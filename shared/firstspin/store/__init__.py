@@ -2,25 +2,23 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from functools import cache
 from hashlib import sha1
 from importlib.resources import files
 from secrets import token_hex
 from typing import Any
 
-from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio import ConnectionPool, Redis
 from redis.exceptions import NoScriptError, RedisError, ResponseError
 
 from firstspin.errors import InputError, UnavailableError
 from firstspin.settings import Settings
+from firstspin.store.connections import TIMEOUT_SECONDS, Argument, Connections
 
 PREFIX = "fs:"
 FORMAT = 1
 OLDEST_REDIS = 7
-TIMEOUT_SECONDS = 10
-
-Argument = bytes | str | int | float
 
 
 def key(*parts: object) -> str:
@@ -48,6 +46,8 @@ class Database:
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self.redis = redis
         self.settings = settings
+        self.connections = Connections(redis.connection_pool)
+        self.command = self.connections.command
         self.identity = ""  # tells this database's channels from those of others on the server
 
     async def call(self, script: str, *arguments: Argument) -> Any:
@@ -70,13 +70,13 @@ class Database:
         await self.command("PING")
         return reply
 
-    async def command(self, *words: Argument) -> Any:
+    async def info(self) -> dict[str, Any]:
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            return await self.redis.execute_command(*words)  # type: ignore[no-untyped-call]
+            return dict(await self.redis.info())
 
     async def check(self) -> None:
         """Refuse a server or data that would lose or misread anything, leaving it untouched."""
-        server = await self.command("INFO")
+        server = await self.info()
         if int(str(server["redis_version"]).split(".")[0]) < OLDEST_REDIS:
             raise InputError(f"Redis is {server['redis_version']}, and {OLDEST_REDIS} is needed.")
         if server["maxmemory"] and server["maxmemory_policy"] != "noeviction":
@@ -102,20 +102,17 @@ async def connect(settings: Settings) -> AsyncIterator[Database]:
     if settings.redis_url is None:
         raise InputError("FIRSTSPIN_REDIS_URL is not set.")
     try:
-        # No silent retries: callers repeat what is safe to repeat. The timeout is in `command`,
-        # since redis-py's costs a task for each write, and can swallow a cancellation.
-        pool = BlockingConnectionPool.from_url(
-            settings.redis_url.get_secret_value(),
-            protocol=2,
-            socket_timeout=None,
-            max_connections=64,
+        # redis-py's own timeout costs a task for each write, and can swallow a cancellation.
+        pool = ConnectionPool.from_url(
+            settings.redis_url.get_secret_value(), protocol=2, socket_timeout=None
         )
     except ValueError as error:
         raise InputError(f"FIRSTSPIN_REDIS_URL is not valid: {error}") from None
     async with Redis.from_pool(pool) as redis:
         database = Database(redis, settings)
-        try:
-            await database.check()
-        except (RedisError, TimeoutError) as error:
-            raise UnavailableError(f"Redis is not available: {error}") from None
-        yield database
+        async with aclosing(database.connections):
+            try:
+                await database.check()
+            except (RedisError, TimeoutError) as error:
+                raise UnavailableError(f"Redis is not available: {error}") from None
+            yield database

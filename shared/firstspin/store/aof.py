@@ -16,6 +16,6 @@ class AppendOnlyFile:
         """Waits half the deadline, so that many erasures share one rewrite."""
         first = await self._database.command("HGET", key("meta"), "first_erasure")
         if first and now - float(first) >= self._database.settings.erase_within / 2:
-            if (await self._database.command("INFO", "persistence"))["aof_enabled"]:
+            if (await self._database.info())["aof_enabled"]:
                 await self._database.command("BGREWRITEAOF")
             await self._database.call("aof_rewritten", now - TRIMMED_WITHIN_SECONDS)

@@ -126,7 +126,7 @@ class Backup:
                 yield kind, items
                 start += count
         elif kind in ("hash", "set", "zset"):
-            scan, cursor = f"{kind[0]}scan".encode(), None  # as bytes, for the raw reply
+            scan, cursor = f"{kind[0]}scan", None
             while cursor != b"0":
                 cursor, items = await self._command(scan, name, cursor or 0, "COUNT", ITEMS_A_FRAME)
                 if items:

@@ -77,7 +77,7 @@ class Mailbox:
         # Looking again now and then finds the replicas that have started since.
         if known and random.random() > 0.01 and await publish(random.choice(known), message):
             return True
-        desks = await self._database.command("PUBSUB CHANNELS", self._desk(service, "*"))
+        desks = await self._database.command("PUBSUB", "CHANNELS", self._desk(service, "*"))
         self._desks[service] = desks
         return bool(desks and await publish(random.choice(desks), message))
 

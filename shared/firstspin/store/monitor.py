@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from firstspin.store import Argument, Database, key
+from firstspin.store import Database, key
+from firstspin.store.connections import Argument
 
 ROWS_A_CALL = 500  # Redis serves nobody else meanwhile
 SURVEYED = 1_000  # lists, and users

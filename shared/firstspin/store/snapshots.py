@@ -83,10 +83,8 @@ class Snapshots:
         serving, pinned, requested, answered, failure = await self._command(
             "HMGET", self._meta, "model", "pinned", "fits_requested", "fits_answered", "fit_failure"
         )
-        snapshots = [
-            _snapshot(version, info)
-            for version, info in (await self._command("HGETALL", key("models"))).items()
-        ]
+        fields = await self._command("HGETALL", key("models"))
+        snapshots = map(_snapshot, fields[::2], fields[1::2])
         return ModelList(
             serving and int(serving),
             bool(pinned),

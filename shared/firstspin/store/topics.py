@@ -38,9 +38,8 @@ class TopicStreams:
         self, topic: str, after: Cursor, count: int, wait_seconds: float
     ) -> list[tuple[bytes, list[bytes]]]:
         """(entry id, [_, key, _, value]) of the next entries, as soon as there is one."""
-        # In lower case, the reply skips redis-py's slow conversion to dictionaries.
         reply = await self._database.command(
-            b"xread",
+            "XREAD",
             *("COUNT", count, "BLOCK", round(wait_seconds * 1000)),
             *("STREAMS", key("topic", topic), after.entry_id),
         )
