@@ -48,10 +48,8 @@ async def growth(*stages):
 async def add(database, rows):
     for number, part in enumerate(rows.iter_slices(1_000)):
         entries = Entries()
-        kind, put = (
-            (Total, entries.add_totals) if "plays" in part else (Listen, entries.add_listens)
-        )
-        put([kind(**row) for row in part.to_dicts()], "import", 1_000 * number, time.time(), False)
+        reports = [(Total if "plays" in part else Listen)(**row) for row in part.to_dicts()]
+        entries.add(reports, "import", 1_000 * number, time.time(), live=False)
         await Ledger(database).apply(entries)
     users = rows["user"].unique().sort()
     neighborhood = Neighborhood(numbers(range(250)), 0, 0)

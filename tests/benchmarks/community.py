@@ -52,7 +52,7 @@ async def fill(settings, listeners):
         for number, rows in enumerate(community.totals.iter_slices(5_000)):
             entries = Entries()
             totals = [Total(*row) for row in rows.iter_rows()]
-            entries.add_totals(totals, "import", number * 5_000, time.time(), live=False)
+            entries.add(totals, "import", number * 5_000, time.time(), live=False)
             await Ledger(database).apply(entries)
         users, avatars = community.groups["user"], Avatars(database)
         for user, codes in zip(users, simulated_codes(listeners, seed=1), strict=True):

@@ -12,7 +12,7 @@ from tests.support import require
 
 async def play_once(database):
     entries = Entries()
-    entries.add_listens([Listen("ann", "Air", track="Sexy Boy")], "request", 0, 1e9, True)
+    entries.add([Listen("ann", "Air", track="Sexy Boy")], "request", 0, 1e9, True)
     await Ledger(database).apply(entries)
 
 

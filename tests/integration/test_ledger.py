@@ -19,8 +19,7 @@ NOW = 1_700_000_000
 async def apply(database, *reports, origin="request", at=NOW, live=True, position=None):
     entries = Entries()
     for offset, report in enumerate(reports):
-        add = entries.add_listens if isinstance(report, Listen) else entries.add_totals
-        add([report], origin, offset, at, live)
+        entries.add([report], origin, offset, at, live)
     return await Ledger(database).apply(entries, position)
 
 

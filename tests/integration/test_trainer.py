@@ -32,7 +32,7 @@ def context_of(database, clock=time.time, **changes):
 async def add_listeners(database, users):
     entries = Entries()
     totals = [Total(f"u{user}", f"a{user % 2}-{n}", 9) for user in users for n in range(4)]
-    entries.add_totals(totals, str(users), 0, time.time(), False)
+    entries.add(totals, str(users), 0, time.time(), False)
     await Ledger(database).apply(entries)
 
 

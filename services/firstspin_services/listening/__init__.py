@@ -60,8 +60,8 @@ class Listening:
             submission.received_at,
             not submission.backfill,
         )
-        entries.add_listens(submission.listens, *source)
-        entries.add_totals(submission.totals, *source)
+        entries.add(submission.listens, *source)
+        entries.add(submission.totals, *source)
         if submission.reply_to:
             entries.replies.append(submission.reply_to)
 

@@ -1,6 +1,6 @@
 """Sends recorded history through the gateway."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from firstspin.readers import History
 
 ROWS_A_REQUEST = 1_000  # the gateway serves nobody else while it checks them
 ROWS_QUEUED = 20_000
+ROWS_SORTED = 1_000_000
 PICTURES_AT_ONCE = 4
 
 Advance = Callable[[int], object]
@@ -20,7 +21,7 @@ Advance = Callable[[int], object]
 
 def send_history(client: Client, history: History, advance: Advance) -> None:
     """Only a few requests are queued at a time, which leaves room for live traffic."""
-    for batch in history.batches():
+    for batch in _gathered(history.batches()):
         for path, rows in requests_for(_by_user(batch), history.digest):
             for stretch in rows.iter_slices(ROWS_QUEUED):
                 *first, last = stretch.iter_slices(ROWS_A_REQUEST)
@@ -31,15 +32,28 @@ def send_history(client: Client, history: History, advance: Advance) -> None:
                 advance(len(stretch))
 
 
+def _gathered(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """In a longer stretch of a log, each user has more rows to send together."""
+    waiting: list[pl.DataFrame] = []
+    for batch in batches:
+        waiting.append(batch)
+        if sum(map(len, waiting)) >= ROWS_SORTED:
+            yield pl.concat(waiting)
+            waiting = []
+    if waiting:
+        yield pl.concat(waiting)
+
+
 def _by_user(batch: pl.DataFrame) -> pl.DataFrame:
     """Much of the cost of counting is for each user, so their rows go together.
 
     No row passes another of its user, or the first of an artist, which settles the spelling.
     """
     is_first = pl.struct("artist", "artist_id").is_first_distinct()
-    last_to_stay = pl.when("is_first").then("row").otherwise(-1).max().over("user")
-    place = pl.when(pl.col("row") > last_to_stay).then("user")
-    return batch.with_columns(is_first=is_first).sort(place, maintain_order=True)
+    marked = batch.with_columns(is_first=is_first, user_row=pl.col("row").min().over("user"))
+    last_to_stay = pl.when("is_first").then("row").otherwise(-1).max().over("user_row")
+    place = pl.when(pl.col("row") > last_to_stay).then("user_row").otherwise(-1)
+    return marked.sort(place, maintain_order=True)
 
 
 def requests_for(batch: pl.DataFrame, digest: str) -> Iterator[tuple[str, pl.DataFrame]]:
