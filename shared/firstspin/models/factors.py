@@ -1,7 +1,7 @@
 """The hybrid's latent factors: one byte each, and a listener folded in per request."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -57,14 +57,21 @@ class Factors:
         """(artists, factors) the codes again, with each artist's in one cache line."""
         return np.ascontiguousarray(self.codes.T)
 
+    @lru_cache(maxsize=1)  # noqa: B019 - a list's reasons follow its scores
     def pulls(self, taste: Taste) -> tuple[Scores, Scores]:
         """How each of the listener's artists pulls their vector, and how much that lifts itself.
 
         The first, (own, factors), sums to the vector, scaled so that all scores have norm 1.
         """
-        stiffness = self.spectrum + np.float32(CAUTION / max(taste.amount, 1))
+        caution = CAUTION / max(taste.amount, 1)
         pulls: tuple[Scores, Scores] = _fold_in(
-            self._rows, self.scales, self.confidence, self.spectrum, stiffness, *taste[:2]
+            self._rows,
+            self.scales,
+            self.confidence,
+            self.spectrum,
+            caution,
+            taste.artists,
+            taste.weights,
         )
         return pulls
 
@@ -94,12 +101,13 @@ def _fold_in(
     scales: Scores,
     confidence: Scores,
     spectrum: Scores,
-    stiffness: Scores,
+    caution: float,
     artists: Numbers,
     weights: Scores,
 ) -> tuple[Scores, Scores]:
     """ALS's least squares for one listener, by coordinate descent on its dual."""
     own, factors = len(artists), len(spectrum)
+    stiffness = spectrum + np.float32(caution)
     vectors = np.empty((own, factors), np.float32)
     for i in range(own):
         row, scale = rows[artists[i]], scales[artists[i]]

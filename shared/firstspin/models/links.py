@@ -36,6 +36,10 @@ class Links:
         block: Scores = _between(self.starts, self.targets, self.strengths, sources, targets)
         return block
 
+    def lead_anywhere(self, sources: Numbers, weights: Scores) -> bool:
+        """Whether a source of positive weight has a link."""
+        return bool(_lead_anywhere(self.starts, sources, weights))
+
     def lengths(self, sources: Numbers) -> Numbers:
         return self.starts[sources + 1] - self.starts[sources]
 
@@ -125,3 +129,8 @@ def _between(
             if row[places[j]] == wanted[j]:
                 block[i, j] = strengths[starts[source] + places[j]]
     return block
+
+
+@njit(cache=True)
+def _lead_anywhere(starts: Numbers, sources: Numbers, weights: Scores) -> bool:
+    return bool(((starts[sources + 1] > starts[sources]) & (weights > 0)).any())

@@ -8,8 +8,12 @@ from numpy.typing import NDArray
 
 from firstspin.arrays import Numbers, Scores
 
+_BLOCK = 64
 
-def top(scores: Scores, fans: Numbers, n: int, allowed: NDArray[np.bool_] | None = None) -> Numbers:
+
+def top(
+    scores: Scores | Numbers, fans: Numbers, n: int, allowed: NDArray[np.bool_] | None = None
+) -> Numbers:
     """The `n` best artists: by score, then by fans, then by lower number.
 
     All three arrays have one entry per artist. The list is shorter if fewer are allowed.
@@ -27,20 +31,36 @@ def top(scores: Scores, fans: Numbers, n: int, allowed: NDArray[np.bool_] | None
 
 
 @njit(cache=True, nogil=True)
-def _top(scores: Scores, fans: Numbers, n: int, allowed: NDArray[np.bool_] | None) -> Numbers:
+def _top(
+    scores: Scores | Numbers, fans: Numbers, n: int, allowed: NDArray[np.bool_] | None
+) -> Numbers:
     nobody = (np.float32(-np.inf), np.int32(-1), 1)
     heap = [nobody] * max(1, min(n, len(scores)))
     score_to_beat, fans_to_beat, _ = nobody
-    for artist in range(len(scores)):
-        score = np.float32(scores[artist])
-        if score < score_to_beat:
+    for start in range(0, len(scores), _BLOCK):
+        if start + _BLOCK <= len(scores) and not _reaches(scores, start, score_to_beat):
             continue
-        beats = score > score_to_beat or (score == score_to_beat and fans[artist] > fans_to_beat)
-        if beats and (allowed is None or allowed[artist]):
-            heapq.heapreplace(heap, (score, np.int32(fans[artist]), -artist))
-            score_to_beat, fans_to_beat, _ = heap[0]
+        for artist in range(start, min(start + _BLOCK, len(scores))):
+            score = np.float32(scores[artist])
+            if score < score_to_beat:
+                continue
+            beats = score > score_to_beat or (
+                score == score_to_beat and fans[artist] > fans_to_beat
+            )
+            if beats and (allowed is None or allowed[artist]):
+                heapq.heapreplace(heap, (score, np.int32(fans[artist]), -artist))
+                score_to_beat, fans_to_beat, _ = heap[0]
 
     best = np.empty(len(heap), np.int32)
     for place in range(len(best) - 1, -1, -1):
         best[place] = -heapq.heappop(heap)[2]
     return best[best >= 0][: max(n, 0)]
+
+
+@njit(cache=True, inline="always")
+def _reaches(scores: Scores | Numbers, start: int, least: np.float32) -> bool:
+    """Whether any score of a block does. With no branch, this is a few vector instructions."""
+    found = False
+    for place in range(_BLOCK):
+        found |= bool(np.float32(scores[np.uint64(start + place)]) >= least)
+    return found

@@ -1,6 +1,7 @@
 """Content-based scores, from the tags that artists share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -31,6 +32,10 @@ class Tags:
         artists = tagged.T.tocsr()
         artists.data *= (interactions.community.fans[artists.indices] + 0.5) ** POPULARITY
         return cls(Links.of(tagged), Links.of(unit_rows(artists)))
+
+    @cached_property
+    def are_known(self) -> bool:
+        return len(self.to_artists) > 0
 
     def scores(self, evidence: Evidence, community: Community) -> Scores:
         scores = np.zeros(len(self.of_artists), np.float32)

@@ -1,6 +1,6 @@
 """A listener's evidence, boiled down to one weight for each of their artists."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
@@ -18,7 +18,8 @@ DISLIKE = -0.25
 ALL_DISLIKES = 0.3
 
 
-class Taste(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class Taste:
     artists: Numbers  # ascending, without repeats
     weights: Scores  # 1 for a pick or a typical like; negative for a dislike
     amount: float  # of evidence, in likes
@@ -29,8 +30,8 @@ class Taste(NamedTuple):
     ) -> "Taste":
         """Weigh the evidence. A dislike overrules all else about an artist.
 
-        >>> artists, weights, amount = Taste.of(*map(np.int32, ([4, 7], [3, 9], [7], [2], [])))
-        >>> artists.tolist(), weights.tolist(), amount
+        >>> taste = Taste.of(*map(np.int32, ([4, 7], [3, 9], [7], [2], [])))
+        >>> taste.artists.tolist(), taste.weights.tolist(), taste.amount
         ([2, 4, 7], [1.0, 0.5, 1.0], 2.5)
         """
         if len(played) != len(plays):
@@ -57,10 +58,6 @@ class Taste(NamedTuple):
             return self
         known = self.artists.searchsorted(artists)
         return Taste(self.artists[:known], self.weights[:known], self.amount)
-
-    @property
-    def favoured(self) -> Numbers:
-        return self.artists[self.weights > 0]
 
 
 @njit(cache=True, nogil=True)

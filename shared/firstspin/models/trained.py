@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from firstspin.arrays import Numbers, Scores
@@ -42,23 +43,26 @@ class Trained:
         return len(self.factors.scales)
 
     def knows_any(self, taste: Taste) -> bool:
-        return bool(self.links.lengths(taste.below(self.artists).favoured).any())
+        known = taste.below(self.artists)
+        return self.links.lead_anywhere(known.artists, known.weights)
 
     def scores(self, taste: Taste, artists: int) -> tuple[Scores, Scores]:
         """(artists,) scores from direct links, and (at most artists,) from the factors."""
         known = taste.below(self.artists)
         linked = np.zeros(max(artists, self.artists), np.float32)
-        self.tags.add(known, TAG_WEIGHT / taste.amount, linked)
+        if self.tags.are_known:
+            self.tags.add(known, TAG_WEIGHT / taste.amount, linked)
         self.links.spread(known.artists, known.weights, LINK_WEIGHT / taste.amount, linked)
         return linked[:artists], self.factors.scores(known)[:artists]
 
     def add_shares(self, taste: Taste, items: Numbers, shares: Scores) -> None:
         """Add to `shares` (own, items) the part of each item's score due to each own artist."""
         known = taste.below(self.artists)
-        linked = LINK_WEIGHT * self.links.between(known.artists, items)
-        linked += TAG_WEIGHT * self.tags.overlaps(known, items)
-        linked *= known.weights[:, None] / (taste.amount or 1)
-        shares[: len(known.artists)] += linked + self.factors.shares(known, items)
+        linked = self.links.between(known.artists, items)
+        if self.tags.are_known:
+            linked += TAG_WEIGHT / LINK_WEIGHT * self.tags.overlaps(known, items)
+        latent = self.factors.shares(known, items)
+        _add_shares(shares, latent, linked, known.weights, LINK_WEIGHT / (taste.amount or 1))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return _flatten(self, "trained")
@@ -67,6 +71,15 @@ class Trained:
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         trained: Self = _rebuild(cls, arrays, "trained")
         return trained
+
+
+@njit(cache=True, nogil=True)
+def _add_shares(
+    shares: Scores, latent: Scores, linked: Scores, weights: Scores, scale: float
+) -> None:
+    for own, weight in enumerate(weights):
+        for item in range(shares.shape[1]):
+            shares[own, item] += latent[own, item] + linked[own, item] * weight * np.float32(scale)
 
 
 def _flatten(part: Any, path: str) -> dict[str, NDArray[Any]]:
