@@ -74,7 +74,8 @@ class Finding:
         """A backfilled picture's neighborhood is left until it is read."""
         latest = {event.user: event.version for event in batch.events if not event.backfill}
         for user in latest:
-            if (codes := await self._store.picture_of(user)) is not None:
+            codes, _ = await asyncio.gather(self._store.picture_of(user), self.index())
+            if codes is not None:
                 await self._search(codes, user)
         found = ((user, NeighborsFound(user, version)) for user, version in latest.items())
         await publish(self._context.bus, NEIGHBORS_FOUND, found)
@@ -84,6 +85,7 @@ class Finding:
         codes = np.frombuffer(question.codes, np.uint8)
         if len(codes) != self._replica.index.length:  # the asker uses another descriptor
             return b""
+        await self.index()
         return packed(await self._search(codes, question.user))
 
     async def keep_up(self) -> None:
@@ -111,7 +113,6 @@ class Finding:
     async def _search(self, codes: Codes, user: str | None) -> Numbers:
         replica, settings = self._replica, self._settings
         async with replica.lock:
-            await replica.catch_up()
             with self._search_seconds.time():
                 neighbors = replica.nearest(codes, exclude=user)
             size, changes = len(replica.index), replica.changes
