@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from firstspin.events import Recommendations, RecommendationsReady
+from firstspin.events import Recommendations, RecommendationsReady, Source
 from firstspin.service import Context
 from firstspin.serving import Options, Serving
 from firstspin.serving.neighborhoods import needs_refresh
 from firstspin.settings.monitor import MonitorSettings
+from firstspin.store.listeners import UnchangedError
 from firstspin_services.gateway.served import ServedLog
 
 MOST_KEPT_BYTES = 32_000_000
@@ -18,7 +19,11 @@ ENTRY_BYTES = 500  # beside the JSON
 class Kept(NamedTuple):
     stamp: bytes
     good_until: float
+    watched_as: tuple[int | None, Source] | None
     json: bytes
+
+
+NOTHING_KEPT = Kept(b"", 0, None, b"")
 
 
 class Lists:
@@ -38,22 +43,24 @@ class Lists:
         key = (user, options.n, options.discovery)
         kept = self._kept.get((*key, serving.model.version)) if options.is_plain else None
         if kept is None or now >= kept.good_until:
-            listener = await serving.listener(user, options.model)
-        elif changed := await serving.listener_if_changed(user, kept.stamp):
-            listener = changed
-        else:
+            kept = NOTHING_KEPT
+        try:
+            listener = await serving.listener(user, options.model, kept.stamp)
+        except UnchangedError:
             return kept.json
 
         listing = await serving.recommend(user, listener, options)
         json = msgspec.json.encode(await serving.explain(user, listing))
         if options.is_plain:
-            self.served.add(listing.served(user, now))
+            # The monitor wants only a user's first list of each period and source.
+            watched_as = listener.number, listing.scoring.source
+            if watched_as != kept.watched_as:
+                self.served.add(listing.served(user, now))
             if self._kept_bytes > MOST_KEPT_BYTES:
                 await self.forget()
-            if not needs_refresh(listener, now):
-                # The monitor wants only a user's first list of each period.
+            if len(listing.artists) and not needs_refresh(listener, now):
                 period_ends = (now // self._period + 1) * self._period
-                kept = Kept(listener.stamp, min(listener.good_until, period_ends), json)
+                kept = Kept(listener.stamp, min(listener.good_until, period_ends), watched_as, json)
                 self._kept[*key, listing.scoring.model_version] = kept
                 self._kept_bytes += len(json) + ENTRY_BYTES
         return json

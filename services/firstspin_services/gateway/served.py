@@ -10,7 +10,7 @@ from firstspin.retry import until_it_works
 from firstspin.service import Context
 
 MOST_UNSENT = 10_000  # while the bus is down, the monitor's sample gets smaller
-PAUSE_SECONDS = 0.02  # lets the lists of a busy moment share one write
+PAUSE_SECONDS = 0.2  # lets the lists of a busy moment share one write
 
 
 class ServedLog:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -78,7 +79,7 @@ class Listing:
     def chart(self) -> Numbers:
         """What the chart would have given instead."""
         fans = self.scoring.fans
-        chart = top(fans.astype(np.float32), fans, len(self.artists), self.allowed)
+        chart = top(fans, fans, len(self.artists), self.allowed)
         return chart[fans[chart] > 0]
 
     def served(self, user: str, at: float) -> RecommendationsServed:
@@ -106,18 +107,18 @@ class Serving:
         self._settings = context.settings
         self._clock = context.clock
 
-    async def listener(self, user: str | int, model: ModelName | None = None) -> Listener:
-        """What the model needs of a user, with a neighborhood that is fresh if it can be."""
-        with_picture = (model or self._settings.model) == "picture-neighbors"
-        return await self._refreshed(
-            user, await self.listeners.read(user, with_picture), with_picture
-        )
+    async def listener(
+        self, user: str | int, model: ModelName | None = None, known_stamp: bytes = b""
+    ) -> Listener:
+        """What the model needs of a user, with a neighborhood that is fresh if it can be.
 
-    async def listener_if_changed(self, user: str, stamp: bytes) -> Listener | None:
-        """The same for the operator's model, or None if that would have this stamp again."""
-        with_picture = self._settings.model == "picture-neighbors"
-        listener = await self.listeners.read_if_changed(user, with_picture, stamp)
-        return listener and await self._refreshed(user, listener, with_picture)
+        Raises UnchangedError if that would have the known stamp again.
+        """
+        with_picture = (model or self._settings.model) == "picture-neighbors"
+        listener = await self.listeners.read(user, with_picture, known_stamp)
+        if needs_refresh(listener, self._clock()) and await self.neighbors.refresh(listener):
+            return await self.listeners.read(user, with_picture)
+        return listener
 
     async def recommend(self, user: str | None, listener: Listener, options: Options) -> Listing:
         return self.choose(await self.score(user, listener, options.model), options)
@@ -180,7 +181,8 @@ class Serving:
 
         wanted = options.offset + options.n
         ranked = top(scores, fans, wanted, allowed)
-        if not (options.tags or options.city):  # asking for a kind is reason enough to list it
+        is_kind_asked = options.tags or options.city  # which is reason enough to list one
+        if len(ranked) and scores[ranked[-1]] <= 0 and not is_kind_asked:
             ranked = ranked[(scores[ranked] > 0) | (fans[ranked] > 0)]
         discovery = self._settings.discovery if options.discovery is None else options.discovery
         if discovery and not scoring.control:
@@ -198,13 +200,14 @@ class Serving:
         verbs: dict[int, str] = {}
         if scoring.source == "hybrid":
             behind = scoring.hybrid.reasons(evidence, artists)
-            verbs = dict.fromkeys(evidence.picked.tolist(), "picked")
-            verbs |= dict.fromkeys(evidence.liked.tolist(), "like")
+            verbs = dict.fromkeys(evidence.liked.tolist(), "like")
+            for artist in evidence.picked.tolist():
+                verbs.setdefault(artist, "picked")
         neighbors = 0 if scoring.source == "popular" else len(evidence.neighbor_likes)
         voters = [0] * len(listed)
         if neighbors and not all(behind):
             voters = numbers(votes(evidence.neighbor_likes, len(scoring.fans))[artists]).tolist()
-        names = await self.listeners.artist_names.of([*listed, *(a for own in behind for a in own)])
+        names = await self.listeners.artist_names.of(chain(listed, *behind))
 
         items = []
         for artist, score, fans, own, voted in zip(
@@ -221,13 +224,9 @@ class Serving:
                 reason = reasons.by_picture(voted, neighbors) if voted else reasons.by_chart(fans)
             if listing.local is not None and listing.local[artist]:
                 reason = f"Local to {listing.city}. {reason}"
-            items.append(Item(names[artist].name, score, reason, names[artist].operator_id))
+            name, operator_id = names[artist]
+            items.append(Item(name, score, reason, operator_id))
         return Recommendations(user, scoring.source, scoring.model, items, scoring.model_version)
-
-    async def _refreshed(self, user: str | int, listener: Listener, with_picture: bool) -> Listener:
-        if needs_refresh(listener, self._clock()) and await self.neighbors.refresh(listener):
-            return await self.listeners.read(user, with_picture)
-        return listener
 
     def _is_control(self, user: str | None) -> bool:
         share = self._settings.control_share

@@ -73,7 +73,9 @@ def _rehearse(hybrid: Hybrid, artists: int = 1) -> None:
         picture = np.zeros(descriptor(hybrid.pictures.descriptor_name).length, np.uint8)
     plain = Evidence(played=first, plays=first + 9, liked=first, peer_likes=likes)
     for evidence in plain, replace(plain, picture=picture, neighbor_likes=likes):
+        hybrid.wants_peers(evidence)
         scores = hybrid.scores(evidence, Community(fans, 1))
         if not np.isfinite(scores).all():
             raise ValueError("the model gives scores that are not numbers")
         hybrid.reasons(evidence, top(scores, fans, 1, fans > 0))
+    top(fans, fans, 1, fans > 0)

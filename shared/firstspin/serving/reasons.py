@@ -8,20 +8,21 @@ FAVOURITE = "One of your favourites"
 
 
 def by_artists(own: Sequence[int], verbs: Mapping[int, str], names: Mapping[int, Artist]) -> str:
-    """
+    """For one of the listener's artists, or two.
+
     >>> names = {1: Artist("Air", None), 2: Artist("Moby", None)}
     >>> by_artists([1, 2], {1: "like", 2: "like"}, names)
     'Because you like Air and Moby'
     >>> by_artists([1, 2], {1: "like"}, names)
     'Because you like Air and play Moby'
     """
-    first, *rest = own
-    verb = verbs.get(first, "play")
-    words = f"Because you {verb} {names[first].name}"
-    for artist in rest:
-        next_verb = verbs.get(artist, "play")
-        words += f" and {'' if next_verb == verb else f'{next_verb} '}{names[artist].name}"
-    return words
+    first, last = own[0], own[-1]
+    verb, last_verb = verbs.get(first, "play"), verbs.get(last, "play")
+    if first == last:
+        return f"Because you {verb} {names[first].name}"
+    if verb == last_verb:
+        return f"Because you {verb} {names[first].name} and {names[last].name}"
+    return f"Because you {verb} {names[first].name} and {last_verb} {names[last].name}"
 
 
 def by_picture(votes: int, neighbors: int) -> str:

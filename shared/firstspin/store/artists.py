@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 import msgspec
@@ -95,12 +96,12 @@ class ArtistNames:
         known_as, by_name, _, _ = _as_stored(artist.artist, artist.artist_id)
         return any(await self._database.command("HMGET", key("artists"), known_as, by_name))
 
-    async def of(self, numbers: Sequence[int]) -> dict[int, Artist]:
+    async def of(self, numbers: Iterable[int]) -> dict[int, Artist]:
         """A mapping that has at least these artists."""
         if len(self._known) > MOST_CACHED_NAMES:
             self.forget()
         known = self._known
-        if missing := list({number for number in numbers if number not in known}):
+        if missing := set(filterfalse(known.__contains__, numbers)):
             names, ids = await self._database.call("describe_artists", *missing)
             for number, name, operator_id in zip(missing, names, ids, strict=True):
                 known[number] = Artist(name.decode(), operator_id and operator_id.decode())

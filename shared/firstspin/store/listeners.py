@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import numpy as np
 
@@ -46,6 +46,10 @@ class Listener:
         return self.neighborhood.expires_at if self.neighborhood else math.inf
 
 
+class UnchangedError(Exception):
+    """All is as it was at the read that gave the stamp."""
+
+
 class Listeners:
     """Keeps a copy of every artist's fans, which each read brings exactly up to date."""
 
@@ -57,19 +61,17 @@ class Listeners:
         self._catalog_version = 0
         self.artist_names = ArtistNames(database)
 
-    async def read(self, user: str | int, with_picture: bool = False) -> Listener:
+    async def read(
+        self, user: str | int, with_picture: bool = False, known_stamp: bytes = b""
+    ) -> Listener:
         """Picture and neighbors are left out once the hybrid has no use for them, unless asked."""
-        return cast(Listener, await self.read_if_changed(user, with_picture, b""))
-
-    async def read_if_changed(
-        self, user: str | int, with_picture: bool, stamp: bytes
-    ) -> Listener | None:
         by = "name" if isinstance(user, str) else "number"
-        return await self._read(by, user, math.inf if with_picture else PICTURE_UNTIL_LIKES, stamp)
+        until_likes = math.inf if with_picture else PICTURE_UNTIL_LIKES
+        return await self._read(by, user, until_likes, known_stamp)
 
     async def stranger(self, neighbors: Numbers) -> Listener:
         """Someone of whom only their picture-neighbors are known."""
-        return cast(Listener, await self._read("neighbors", packed(neighbors), 0, b""))
+        return await self._read("neighbors", packed(neighbors), 0, b"")
 
     async def peers(self, listener: Listener) -> Ragged:
         """The likes of recent fans of the listener's strongest artists."""
@@ -92,20 +94,20 @@ class Listeners:
 
     async def _read(
         self, by: str, user: str | int | bytes, until_likes: float, stamp: bytes
-    ) -> Listener | None:
+    ) -> Listener:
         settings, cursor, fans = self._settings, self._cursor, self._fans
         pictures = settings.descriptor, settings.generic_avatar_users, until_likes
         reply = await self._database.call("read_listener", cursor, by, user, *pictures, stamp)
         if reply is None:
-            return None
+            raise UnchangedError
         stamp, state, neighbor_likes, *own = reply
         situation = self._situation(fans, *state)
         if not own:
             return Listener(stamp, situation, Evidence(neighbor_likes=_ragged(neighbor_likes)))
 
-        number, profile, plays, likes, opinions, codes, neighborhood = own
+        number, profile, likes, opinions, is_usable, codes, neighborhood, plays = own
         name, city, uploaded, described, descriptor = profile
-        status: AvatarStatus = "ready" if codes else "generic"
+        status: AvatarStatus = "ready" if is_usable else "generic"
         if int(uploaded or 0) > int(described or 0):
             status = "pending"
         elif descriptor != settings.descriptor.encode():
@@ -121,7 +123,7 @@ class Listeners:
             liked=liked,
             picked=picked,
             disliked=disliked,
-            picture=np.frombuffer(codes, np.uint8) if codes and len(liked) < until_likes else None,
+            picture=np.frombuffer(codes, np.uint8) if codes else None,
             neighbor_likes=_ragged(neighbor_likes),
         )
         return Listener(

@@ -198,7 +198,7 @@ def test_a_saved_model_does_not_grow_with_the_users(hybrid):
 def test_of_thousands_of_artists_the_most_played_and_some_dislikes_are_kept():
     plays = {artist: 6 + artist for artist in range(3_000)}
     taste = listener(plays, liked=list(plays), disliked=range(3_000, 4_000)).taste
-    assert taste.favoured.tolist() == list(range(3_000 - MOST_FAVOURED, 3_000))
+    assert taste.artists[taste.weights > 0].tolist() == list(range(3_000 - MOST_FAVOURED, 3_000))
     assert len(taste.artists) == MOST_FAVOURED + MOST_DISLIKED
 
 

@@ -27,6 +27,7 @@ from firstspin_services.gateway.messages import (
 )
 from firstspin_services.gateway.state import Gateway
 
+LIST = "/v1/users/{user:name}/recommendations"
 KEEP_ALIVE_SECONDS = 15
 NEIGHBORS_SHOWN = 24
 
@@ -58,10 +59,12 @@ class Explained(Recommendations, kw_only=True):
 def add_routes(app: FastAPI, gateway: Gateway) -> None:
     serving = gateway.serving
 
-    @app.get(
-        "/v1/users/{user:name}/recommendations",
-        **documented(query=ListQuery, ok=Recommendations),
-    )
+    async def at_once(request: Request) -> Response:
+        return await recommendations(request.path_params["user"], request)
+
+    app.add_route(LIST, at_once)  # the busiest route: FastAPI only documents it
+
+    @app.get(LIST, **documented(query=ListQuery, ok=Recommendations))
     async def recommendations(user: str, request: Request) -> Response:
         """The best artists that the user does not like yet. An unknown user gets the chart."""
         query = read_query(request, ListQuery)

@@ -1,6 +1,6 @@
 -- All that a list is made from, as of one moment. The user is given by name, by number, or not at
 -- all; in the last case the packed users stand in for their neighborhood. Returns nothing if all
--- is as it was at the read that gave `known_stamp`.
+-- is as it was at the read by name that gave `known_stamp`.
 -- include accounts
 -- include journals
 -- include pictures
@@ -9,7 +9,9 @@ local fans_cursor, by, user, descriptor, generic_users, picture_until_likes, kno
 
 local state = call('HMGET', META,
   'artists', 'listeners', 'index_changes', 'catalog', 'model', 'mode', FANS_JOURNAL)
-local number = by == 'number' and user or by == 'name' and number_of(user)
+local account = by == 'name' and call('HGET', USERS, user)
+local number = by == 'number' and user or account and struct.unpack('<i4', account)
+number = number and string.format('%d', number)
 local profile = number
   and call('HMGET', PROFILE .. number, 'name', 'city', 'uploaded', 'described', 'descriptor')
 
@@ -22,16 +24,17 @@ if profile and profile[1] then
   own = {
     number,
     profile,
-    table.concat(call('HGETALL', PLAYS .. number), ' '),
     likes,
     table.concat(call('HGETALL', OPINIONS .. number), ' '),
-    codes or '',
+    codes and 1 or 0,
+    picture_counts and codes or '',
     neighborhood,
   }
 end
--- Other users' likes need no reading: any change to them moves the head of the fans' journal.
-local stamp = redis.sha1hex(cmsgpack.pack(state, own))
+-- Any change to the plays shows in the account, and to others' likes in the fans' journal's head.
+local stamp = redis.sha1hex(cmsgpack.pack(state, account, own))
 if stamp == known_stamp then return false end
+if own[1] then own[#own + 1] = table.concat(call('HGETALL', PLAYS .. number), ' ') end
 
 local fans, cursor = follow(FANS_JOURNAL, fans_cursor, 50)
 local whole = not fans or cursor ~= (state[7] or '0-0')
