@@ -40,7 +40,6 @@ def read_catalog(path: Path | str, options: ReadOptions = DEFAULTS) -> pl.DataFr
         raise InputError(f"{path} must be saved as CSV or TSV to be a catalogue.")
     rows = read_table(path, _HEADINGS, ["artist"], options)
     rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
-    rows = rows.filter(pl.col("artist").ne_missing("```"))  # the end of a block of Markdown
     if rows.is_empty():
         raise InputError(f"{path} lists no artists.")
     rows = rows.with_columns(pl.col("artist").fill_null(pl.col("artist_id")))

@@ -123,7 +123,8 @@ class Grid:
 
     def _irregular(self, block: bytes) -> pl.DataFrame:
         lines = pl.Series(block.decode().split("\n")[:-1], dtype=pl.String)
-        rows = self.dialect.split(self._joined(lines)).list
+        lines = self._joined(lines).replace("```", "")  # the end of a block of Markdown
+        rows = self.dialect.split(lines).list
 
         def column(place: int) -> pl.Series:
             cells = rows.get(place, null_on_oob=True).str.strip_suffix(self.dialect.separator)

@@ -81,6 +81,11 @@ def test_a_title_in_quotes_keeps_them_where_nothing_else_is_quoted(rows):
     assert rows('artist\ttrack\nBowie\t"Heroes"\nAir\tRun\n', "track") == ['"Heroes"', "Run"]
 
 
+def test_a_fence_of_markdown_is_not_a_row(write):
+    summary = read(write("```csv\r\nartist,track\r\nAir,Run\r\n```\r\n")).check()
+    assert (summary.listens, summary.skipped) == (1, {})
+
+
 def test_a_sum_at_the_end_is_not_an_artist_but_total_may_be(rows):
     assert rows("artist,plays\nAir,5\nTotal,2\nTotal,7\n", "plays") == [5, 2]
 
