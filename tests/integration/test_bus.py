@@ -113,6 +113,24 @@ async def test_a_passing_fault_is_retried_and_a_lasting_one_buries_only_its_own_
     assert {(each.topic, each.service) for each in letters.events} == {(lane.topic.name, "reader")}
 
 
+async def test_a_halved_batch_is_handled_again_whole_after_a_passing_fault(lane):
+    """The fault may be a full disk, on which what came before it was never written."""
+    faults = [UnavailableError()]
+
+    async def fail(batch):
+        users = [each.user for each in batch.events]
+        if "refused" in users:
+            raise InputError("No such listener.")
+        if users == [2] and faults:
+            raise faults.pop()
+
+    await lane.bus.send(lane.topic, [(b"same", event(user)) for user in (1, "refused", 2)])
+    letters = await lane.dead_letters()
+    reader = await lane.start(before=fail)
+    await asyncio.gather(reader.has(3), letters.has(1))
+    assert (reader.users, len(letters.events)) == ([1, 1, 2], 1)
+
+
 async def test_a_batch_that_was_cut_short_comes_again(lane):
     entered = asyncio.Event()
 

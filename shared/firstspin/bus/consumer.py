@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Generic
 
 from firstspin.bus import Batch, Bus, Record, Subscription, publish
@@ -68,9 +67,10 @@ class Consumer(Generic[E]):
         with self._seconds.time():
             batch = await self._decode(records, position, decode or self.topic.decode)
 
-            # Retried as one: a fault at the position may mean that the handler's writes are lost.
+            # Retried as one: a fault at any step may mean that the earlier writes are lost.
             async def apply() -> None:
-                await self._handle(batch)
+                for record, reason in await self._handle(batch):
+                    await self.bury(record, reason)
                 if position:
                     await self._positions.advance(position)
 
@@ -105,21 +105,19 @@ class Consumer(Generic[E]):
                     batch.records.append(record)
         return batch
 
-    async def _handle(self, batch: Batch[E]) -> None:
-        """Halve a failing batch until the event at fault stands alone."""
-        if not batch.events:
-            return
+    async def _handle(self, batch: Batch[E]) -> list[tuple[Record, str]]:
+        """The records at fault, with reasons. A failing batch is halved until each stands alone."""
         try:
-            await self.subscription.handle(batch)
+            if batch.events:
+                await self.subscription.handle(batch)
         except (PositionMovedError, *PASSING_FAULTS):
             raise
         except Exception as error:
             if half := len(batch.events) // 2:
-                for part in (slice(half), slice(half, None)):
-                    halved = Batch(batch.events[part], batch.records[part])
-                    await until_it_works(partial(self._handle, halved), self._retries.inc)
-            elif isinstance(error, InputError):
-                await self.bury(batch.records[0], str(error))
-            else:
-                log.exception("a handler failed", extra={"service": self.service})
-                await self.bury(batch.records[0], f"{type(error).__name__}: {error}")
+                first = await self._handle(Batch(batch.events[:half], batch.records[:half]))
+                return first + await self._handle(Batch(batch.events[half:], batch.records[half:]))
+            if isinstance(error, InputError):
+                return [(batch.records[0], str(error))]
+            log.exception("a handler failed", extra={"service": self.service})
+            return [(batch.records[0], f"{type(error).__name__}: {error}")]
+        return []
