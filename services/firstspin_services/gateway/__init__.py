@@ -47,7 +47,7 @@ async def build(context: Context) -> Service:
             gateway.lists.served.run,
             partial(every, KEEP_LISTS_SECONDS, gateway.lists.forget),
             partial(every, 0.25, gateway.measure_backlog),
-            partial(every, 5, Housekeeping(context).erase),
+            partial(every, 5, Housekeeping(context).tidy),
         ],
         model_version=lambda: gateway.serving.model.version,
         app=app,

@@ -1,4 +1,4 @@
-"""Keeps the deadlines by which deleted data leaves the disk."""
+"""Takes deleted data off the disk by its deadline, and what a crash left in the AOF."""
 
 import logging
 import time
@@ -17,11 +17,12 @@ class Housekeeping:
         self._aof = AppendOnlyFile(context.database)
         self._dead_letters = DeadLetters(context.database)
 
-    async def erase(self) -> None:
+    async def tidy(self) -> None:
         now = time.time()
         if await self._dead_letters.expire():
             await self._aof.note_erasure(now)
         try:
             await self._aof.rewrite_if_due(now)
+            await self._aof.rewrite_after_restart()
         except ResponseError as error:
             log.warning("the AOF was not rewritten", extra={"fault": str(error)})

@@ -1,4 +1,8 @@
-"""Redis's append-only file, which keeps deleted bytes until it is rewritten."""
+"""Redis's append-only file, which keeps deleted bytes and torn writes until it is rewritten."""
+
+from contextlib import suppress
+
+from redis.exceptions import ResponseError
 
 from firstspin.store import Database, key
 
@@ -19,3 +23,16 @@ class AppendOnlyFile:
             if (await self._database.info())["aof_enabled"]:
                 await self._database.command("BGREWRITEAOF")
             await self._database.call("aof_rewritten", now - TRIMMED_WITHIN_SECONDS)
+
+    async def rewrite_after_restart(self) -> None:
+        """A server that truncates a torn transaction keeps its first part, for the next start."""
+        server = await self._database.info()
+        is_rewritten = server["aof_rewrites"] and server["aof_last_bgrewrite_status"] == "ok"
+        is_waiting = server["aof_rewrite_in_progress"] or server["aof_rewrite_scheduled"]
+        if server["aof_enabled"] and not (is_rewritten or is_waiting) and await self._truncates():
+            await self._database.command("BGREWRITEAOF")
+
+    async def _truncates(self) -> bool:
+        with suppress(ResponseError):  # a managed server may hide its settings
+            return b"no" not in await self._database.command("CONFIG", "GET", "aof-load-truncated")
+        return True

@@ -17,8 +17,8 @@ class DeadLetters:
         self._key = key("dead-letters")
 
     async def add(self, letters: Iterable[DeadLetter]) -> None:
-        by_time = {msgspec.json.encode(letter): letter.at for letter in letters}
-        await self._database.redis.zadd(self._key, by_time)
+        by_time = (word for letter in letters for word in (letter.at, msgspec.json.encode(letter)))
+        await self._database.command("ZADD", self._key, *by_time)
         await self._database.command("ZREMRANGEBYRANK", self._key, 0, -MOST_KEPT - 1)
 
     async def expire(self) -> int:
