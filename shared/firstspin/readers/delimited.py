@@ -1,7 +1,7 @@
 """Splits CSV and TSV text into cells, a block at a time.
 
 A cell is quoted only if its quotes are well formed. Any other quote is part of a name, so a stray
-one never swallows the rows after it.
+one does not swallow the rows after it.
 """
 
 import re
@@ -17,7 +17,7 @@ from firstspin.readers.cells import TOO_FEW, TOO_MANY, tidy
 from firstspin.readers.sources import MAX_LINES_IN_ROW, Source, positions
 
 _QUOTED = r' *"(?:[^"]|"")*" *'
-_NUMBER_OR_TIME = re.compile(r" *\d[\d .,:/TZ+-]*")
+_SHAPES = (("plays", r"\d"), ("time", r"\d|^ *$"))
 # polars takes text that starts so for compressed data, or for a byte-order mark.
 _MISTAKEN_BY_POLARS = (b"x^", b"x\x01", b"x\x9c", b"x\xda", b"\x1f\x8b", b"(\xb5", b"\xef\xbb")
 
@@ -156,12 +156,14 @@ class Grid:
     def _are_two_rows(self, opening: str, closing: str) -> bool:
         """Whether the ends of what could be one quoted cell are rows with a stray quote each.
 
-        Rows are as wide as the table and have their numbers in the same places. A cell may hold
-        any number of commas, but hardly that many tabs.
+        Rows are as wide as the table, and have digits where the plays and the time are.
         """
-        separator = self.dialect.separator
-        one, other = (
-            [bool(_NUMBER_OR_TIME.fullmatch(cell)) for cell in line.split(separator)]
-            for line in (opening, closing)
+        rows = [line.split(self.dialect.separator) for line in (opening, closing)]
+        if any(len(cells) != self.width for cells in rows):
+            return False
+        return self.dialect.separator == "\t" or all(  # a cell hardly holds that many tabs
+            re.search(shape, cells[self.places[field]])
+            for field, shape in _SHAPES
+            if field in self.places
+            for cells in rows
         )
-        return len(one) == len(other) == self.width and (one == other or separator == "\t")

@@ -70,6 +70,11 @@ def test_two_stray_quotes_in_a_column_swallow_no_row(rows, separator):
     assert rows("\n".join(lines), "user", "artist", "plays") == table
 
 
+def test_nor_do_they_beside_a_name_that_is_a_number_or_a_missing_time(rows):
+    text = 'artist,track,time\n311,"Amber,\nMoby,Go,\nPrince,Single 12",2024-03-05 12:00\n'
+    assert rows(text, "artist") == ["311", "Moby", "Prince"]
+
+
 @pytest.mark.parametrize("separator", "\t,")
 def test_a_stray_quote_swallows_no_row(rows, separator):
     tracks = ['"Hello', 'Single 12"', '"Weird Al" medley', '"Open']
