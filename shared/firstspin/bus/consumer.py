@@ -70,7 +70,7 @@ class Consumer(Generic[E]):
             # Retried as one: a fault at any step may mean that the earlier writes are lost.
             async def apply() -> None:
                 for record, reason in await self._handle(batch):
-                    await self.bury(record, reason)
+                    await self._send_dead_letter(record, reason)
                 if position:
                     await self._positions.advance(position)
 
@@ -80,15 +80,18 @@ class Consumer(Generic[E]):
 
     async def bury(self, record: Record, reason: str) -> None:
         """Send a record to dead-letters."""
-        log.warning("dead letter", extra={"topic": self.topic.name, "place": record.place})
-        self._dead.inc()
-        if self.topic is DEAD_LETTERS or self.subscription.broadcast:
-            return  # it would come back, or every replica would report it
+        await until_it_works(lambda: self._send_dead_letter(record, reason))
+
+    async def _send_dead_letter(self, record: Record, reason: str) -> None:
         text = record.value[:KEPT_OF_A_DEAD_RECORD].decode(errors="backslashreplace")
         letter = DeadLetter(
             self.topic.name, self.service, record.place, time.time(), reason[:1000], text
         )
-        await until_it_works(lambda: publish(self._bus, DEAD_LETTERS, [(record.place, letter)]))
+        # Otherwise it would come back, or every replica would report it.
+        if self.topic is not DEAD_LETTERS and not self.subscription.broadcast:
+            await publish(self._bus, DEAD_LETTERS, [(record.place, letter)])
+        log.warning("dead letter", extra={"topic": self.topic.name, "place": record.place})
+        self._dead.inc()
 
     async def _decode(
         self, records: Sequence[Record], position: Position | None, decode: Decode[E]
