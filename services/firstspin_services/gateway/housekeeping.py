@@ -23,6 +23,6 @@ class Housekeeping:
             await self._aof.note_erasure(now)
         try:
             await self._aof.rewrite_if_due(now)
-            await self._aof.rewrite_after_restart()
         except ResponseError as error:
             log.warning("the AOF was not rewritten", extra={"fault": str(error)})
+        await self._aof.rewrite_after_restart()

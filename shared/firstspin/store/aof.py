@@ -1,5 +1,6 @@
 """Redis's append-only file, which keeps deleted bytes and torn writes until it is rewritten."""
 
+import logging
 from contextlib import suppress
 
 from redis.exceptions import ResponseError
@@ -8,10 +9,13 @@ from firstspin.store import Database, key
 
 TRIMMED_WITHIN_SECONDS = 15  # by when a user's last events have left the streams
 
+log = logging.getLogger(__name__)
+
 
 class AppendOnlyFile:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._settled_run: object = None  # the start of the server that has been seen to
 
     async def note_erasure(self, now: float) -> None:
         await self._database.call("note_erasure", now)
@@ -27,10 +31,14 @@ class AppendOnlyFile:
     async def rewrite_after_restart(self) -> None:
         """A server that truncates a torn transaction keeps its first part, for the next start."""
         server = await self._database.info()
-        is_rewritten = server["aof_rewrites"] and server["aof_last_bgrewrite_status"] == "ok"
-        is_waiting = server["aof_rewrite_in_progress"] or server["aof_rewrite_scheduled"]
-        if server["aof_enabled"] and not (is_rewritten or is_waiting) and await self._truncates():
-            await self._database.command("BGREWRITEAOF")
+        if not server["aof_enabled"] or server["run_id"] == self._settled_run:
+            return
+        if not server["aof_rewrites"] and await self._truncates():
+            try:
+                await self._database.command("BGREWRITEAOF")
+            except ResponseError as error:
+                log.warning("the AOF was not rewritten", extra={"fault": str(error)})
+        self._settled_run = server["run_id"]
 
     async def _truncates(self) -> bool:
         with suppress(ResponseError):  # a managed server may hide its settings
