@@ -36,3 +36,8 @@ def test_every_kind_of_change_shows_in_the_next_read(town):
         after = town.recommendations("ann")
         assert after == town.recommendations("ann", model="hybrid"), name
         assert after != before, name
+
+
+def test_reads_are_timed_under_their_route(town):
+    town.recommendations("ann")
+    assert 'route="/v1/users/{user}/recommendations"' in town.http.get("/metrics").text

@@ -1,6 +1,7 @@
 """A listener's evidence, boiled down to one weight for each of their artists."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numba import njit
@@ -52,6 +53,7 @@ class Taste:
             weights[against] = max(DISLIKE, -most / against.sum())
         return cls(artists, weights, sum(map(abs, weights.tolist())))
 
+    @lru_cache(maxsize=1)  # noqa: B019 - the same object again, whose fold-in is kept
     def below(self, artists: int) -> "Taste":
         """Without the artists numbered this or higher, who are newer than a model or a chart."""
         if not len(self.artists) or self.artists[-1] < artists:

@@ -8,6 +8,7 @@ from typing import Annotated
 import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.routing import Route
 
 from firstspin import pictures
 from firstspin.arrays import numbers
@@ -60,9 +61,11 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     serving = gateway.serving
 
     async def at_once(request: Request) -> Response:
+        request.scope["route"] = busiest  # for its metrics
         return await recommendations(request.path_params["user"], request)
 
-    app.add_route(LIST, at_once)  # the busiest route: FastAPI only documents it
+    busiest = Route(LIST, at_once)  # ahead of FastAPI's, which costs more and only documents it
+    app.routes.append(busiest)
 
     @app.get(LIST, **documented(query=ListQuery, ok=Recommendations))
     async def recommendations(user: str, request: Request) -> Response:

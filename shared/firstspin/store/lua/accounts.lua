@@ -1,7 +1,7 @@
 -- Included by scripts that find or create users. An account packs, for one read and one write a
 -- batch: the user's number, how many marks they have, the latest time that any of their totals
 -- covers, the times of their latest listen and of the last in their history, and when an earlier
--- user of that name was erased.
+-- user of that name was erased. Reads rely on it changing whenever the user's plays do.
 local ACCOUNT = '<i4I4I4I4I4d'
 
 local function number_of(name)
