@@ -36,7 +36,8 @@ from tests.benchmarks.bench_streaming import (
 from tests.benchmarks.measure import Row, side_by_side
 from tests.support.kafka import broker
 
-UPLOADS, EMPTIES, READERS, REPLAYED = 500, 15_000, 2_000, 1_000_000
+UPLOADS, EMPTIES, READERS, REPLAYED = 200, 10_000, 2_000, 1_000_000
+ROUNDS = 5  # ours and its floor take turns, since the machine's speed drifts
 EMPTY = load.request("GET", "/healthz")
 
 
@@ -74,13 +75,14 @@ async def three_empty_hops(count):
     return np.array(seconds[10:])
 
 
-def upload_seconds(system):
+def upload_seconds(system, first):
     """Upload to list, and its floor: an empty request, the decode and three empty hops."""
     faces = SimulatedCommunity.generate(100)
-    files = [faces.newcomer(("pop", "metal", "soul")[n % 3], n) for n in range(UPLOADS + 20)]
+    newcomers = range(first, first + UPLOADS + 20)
+    files = [faces.newcomer(("pop", "metal", "soul")[n % 3], n) for n in newcomers]
     uploads = [
         load.request("PUT", f"/v1/users/new-{n}/avatar?wait=true", file)
-        for n, file in enumerate(files)
+        for n, file in enumerate(files, first)
     ]
     ours = load.send(system.url, uploads, pause=0.002)[0][20:]
     empty = load.send(system.url, [EMPTY] * UPLOADS, pause=0.002)[0]
@@ -91,6 +93,17 @@ def upload_seconds(system):
 def reads_of(route, listeners):
     users = np.random.default_rng(0).choice(listeners, READERS, replace=False)
     return [load.request("GET", f"/v1/users/sim-{user:05}{route}") for user in users]
+
+
+def rates(system, requests, after_a_like):
+    """The median rates of these requests and of empty ones."""
+    found = []
+    for _ in range(ROUNDS):
+        if after_a_like:
+            system.like(f"fan-{time.time()}", "Air")
+        loads = requests, [EMPTY] * EMPTIES
+        found.append([load.send(system.url, each, connections=16)[1] for each in loads])
+    return np.median(found, axis=0)
 
 
 def p99_during(system, reads, work):
@@ -116,7 +129,7 @@ def write_listens(file, listeners, seed):
 
 def rows_at(listeners, system, medians):
     size, is_judged = f"{listeners:,} listeners", listeners == 100_000
-    ours, floor = upload_seconds(system)
+    ours, floor = np.hstack([upload_seconds(system, 1_000 * turn) for turn in range(ROUNDS)])
     for percentile in (50, 99):
         own, least = np.percentile(ours, percentile), np.percentile(floor, percentile)
         yield Row(
@@ -150,8 +163,7 @@ def rows_at(listeners, system, medians):
         ("Radio queue", reads_of("/radio", listeners)[:500], None),
         ("Profile", reads_of("", listeners), None),
     ):
-        empty = load.send(system.url, [EMPTY] * EMPTIES, connections=16)[1]
-        rate = load.send(system.url, requests, connections=16)[1]
+        rate, empty = rates(system, requests, after_a_like=requests is plain)
         yield Row(
             feature,
             "HTTP",
@@ -188,9 +200,10 @@ def rows_at(listeners, system, medians):
             10,
         )
         idle = np.percentile(load.send(system.url, reads, pause=0.002)[0], 99)
-        work = {"a replay": lambda: system.command("replay", second)}
-        if listeners <= 100_000:
-            work["a refit"] = lambda: system.call("POST", "/v1/models")
+        work = {
+            "a replay": lambda: system.command("replay", second),
+            "a refit": lambda: system.call("POST", "/v1/models", timeout=None),
+        }
         for name, busy in work.items():
             p99 = p99_during(system, reads, busy)
             yield Row(
