@@ -35,11 +35,13 @@ def send_history(client: Client, history: History, advance: Advance) -> None:
 def _gathered(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """In a longer stretch of a log, each user has more rows to send together."""
     waiting: list[pl.DataFrame] = []
+    rows = 0
     for batch in batches:
         waiting.append(batch)
-        if sum(map(len, waiting)) >= ROWS_SORTED:
+        rows += len(batch)
+        if rows >= ROWS_SORTED:
             yield pl.concat(waiting)
-            waiting = []
+            waiting, rows = [], 0
     if waiting:
         yield pl.concat(waiting)
 
