@@ -1,7 +1,6 @@
 """Content-based scores, from the tags that artists share."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -33,7 +32,7 @@ class Tags:
         artists.data *= (interactions.community.fans[artists.indices] + 0.5) ** POPULARITY
         return cls(Links.of(tagged), Links.of(unit_rows(artists)))
 
-    @cached_property
+    @property
     def are_known(self) -> bool:
         return len(self.to_artists) > 0
 

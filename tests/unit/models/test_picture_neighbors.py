@@ -49,3 +49,12 @@ def test_the_nearest_are_others_in_order_of_distance_then_row(k):
     for user, neighbors in zip(users, found, strict=True):
         distance = np.abs(codes.astype(int) - codes[user]).sum(axis=1)
         assert neighbors.tolist() == sorted(set(users) - {user}, key=lambda u: (distance[u], u))[:k]
+
+
+def test_top_passes_over_no_block_that_holds_a_winner_or_a_tie():
+    rng = np.random.default_rng(0)
+    scores, fans = rng.integers(50, size=(2, 1_000), dtype=np.int32)
+    allowed = rng.random(1_000) < 0.5
+    best = sorted(np.flatnonzero(allowed), key=lambda a: (-scores[a], -fans[a], a))[:20]
+    for kind in (np.float32, np.int32):
+        assert top(scores.astype(kind), fans, 20, allowed).tolist() == best
