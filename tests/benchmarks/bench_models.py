@@ -8,9 +8,9 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from firstspin.arrays import Ragged, numbers
-from firstspin.evaluation.tables import with_tags
+from firstspin.evaluation.models.tables import with_tags
+from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.evidence import Evidence
-from firstspin.models.hybrid import Hybrid
 from firstspin.models.interactions import Interactions
 from firstspin.models.ranking import top
 from firstspin.readers import playcounts, read

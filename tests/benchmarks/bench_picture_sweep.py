@@ -5,9 +5,9 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from firstspin.arrays import numbers
-from firstspin.evaluation.picture_sweep import hits_by_k
+from firstspin.evaluation.pictures.sweep import hits_by_k
 from firstspin.models.interactions import Interactions, Vocabulary
-from firstspin.models.picture_neighbors import nearest
+from firstspin.models.pictures.neighbors import nearest
 from firstspin.pictures import descriptor
 from firstspin.simulation import SimulatedCommunity, simulated_codes
 from tests.benchmarks.measure import Row, side_by_side

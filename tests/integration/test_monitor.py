@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from firstspin.bus import Batch
-from firstspin.evaluation.windows import DAY
+from firstspin.evaluation.live.windows import DAY
 from firstspin.events import PreferencesChanged, RecommendationsServed, UserDeleted
 from firstspin.service import Context
 from firstspin.settings.monitor import MonitorSettings

@@ -2,44 +2,56 @@
 
 import io
 import sys
+from importlib import import_module
+from importlib.metadata import version
+from pkgutil import iter_modules
+from types import ModuleType
+from typing import Annotated
 
 import typer
 
 from firstspin.errors import InputError, UnavailableError
-from firstspin_services.cli import (
-    backup,
-    catalog,
-    demo,
-    describe,
-    evaluate_models,
-    evaluate_pictures,
-    evaluate_replay,
-    fetch_lastfm,
-    inspect,
-    mode,
-    model,
-    operate,
-    replay,
-    serve,
-    token,
-    topics,
-)
+from firstspin_services.cli import evaluate, loading, operating, running
 from firstspin_services.cli.output import note
 
-app = typer.Typer(
-    help="A real-time cold-start recommender for streaming radio.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-_FOR_A_SYSTEM = (demo, serve, replay, operate, catalog, model, mode, token, backup, topics)
-for module in (*_FOR_A_SYSTEM, describe, inspect, fetch_lastfm):
-    app.add_typer(module.commands)
+PANELS = {running: "Running", loading: "Loading", operating: "Operating"}
 
-evaluate = typer.Typer(help="Measure recommenders on recorded data.", no_args_is_help=True)
-for module in (evaluate_pictures, evaluate_models, evaluate_replay):
-    evaluate.add_typer(module.commands)
-app.add_typer(evaluate, name="evaluate")
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"firstspin {version('firstspin')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """A real-time cold-start recommender for streaming radio."""
+
+
+def _commands_in(package: ModuleType) -> list[typer.Typer]:
+    """A module offers its commands by naming them `commands`."""
+    names = (f"{package.__name__}.{each.name}" for each in iter_modules(package.__path__))
+    return [module.commands for module in map(import_module, names) if hasattr(module, "commands")]
+
+
+for package, panel in PANELS.items():
+    for commands in _commands_in(package):
+        for command in commands.registered_commands:
+            command.rich_help_panel = panel
+        for group in commands.registered_groups:
+            group.rich_help_panel = panel
+        app.add_typer(commands)
+
+evaluations = typer.Typer(help="Measure recommenders on recorded data.", no_args_is_help=True)
+for commands in _commands_in(evaluate):
+    evaluations.add_typer(commands)
+app.add_typer(evaluations, name="evaluate", rich_help_panel="Evaluating")
 
 
 def main() -> None:

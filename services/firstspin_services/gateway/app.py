@@ -1,33 +1,21 @@
 """The FastAPI application."""
 
+from importlib import import_module
 from importlib.metadata import version
+from pkgutil import iter_modules
 from typing import Any
 
 from fastapi import FastAPI
 
 from firstspin.errors import InputError
+from firstspin_services.gateway import routes
 from firstspin_services.gateway.guard import Guard
 from firstspin_services.gateway.messages import SCHEMAS
 from firstspin_services.gateway.problems import EXPECTED, answer_with_problem
-from firstspin_services.gateway.routes import (
-    avatars,
-    backup,
-    catalog,
-    console,
-    listenbrainz,
-    listening,
-    monitoring,
-    operations,
-    radio,
-    recommendations,
-    tokens,
-    users,
-)
 from firstspin_services.gateway.state import Gateway
 
 # Routes are tried in order, so the busiest come first.
-BUSY = (recommendations, listening, avatars, radio, users, listenbrainz)
-QUIET = (catalog, operations, monitoring, tokens, backup, console)
+BUSIEST = ("recommendations", "listening", "radio", "avatars", "users")
 
 
 class Api(FastAPI):
@@ -50,6 +38,8 @@ def create_app(gateway: Gateway) -> FastAPI:
         exception_handlers=dict.fromkeys([*EXPECTED, Exception], answer_with_problem),
     )
     app.add_middleware(Guard, context=gateway.context)
-    for subject in (*BUSY, *QUIET):
-        subject.add_routes(app, gateway)
+    for subject in dict.fromkeys(
+        [*BUSIEST, *(each.name for each in iter_modules(routes.__path__))]
+    ):
+        import_module(f"{routes.__name__}.{subject}").add_routes(app, gateway)
     return app

@@ -5,8 +5,8 @@ from typing import get_args
 
 import msgspec
 
-from firstspin.evaluation.windows import Signal
-from firstspin.evaluation.windows_quality import Quality, Segment, SignalQuality
+from firstspin.evaluation.live.quality import Quality, Segment, SignalQuality
+from firstspin.evaluation.live.windows import Signal
 from firstspin.service import Context
 from firstspin.store.listeners import Mode
 from firstspin.store.monitor import MonitorStore

@@ -11,8 +11,9 @@ import math
 import msgspec
 import numpy as np
 
-from firstspin.evaluation import drift
-from firstspin.evaluation.windows import (
+from firstspin.evaluation.live import drift
+from firstspin.evaluation.live.quality import Quality, SignalQuality, Verdict, summarise
+from firstspin.evaluation.live.windows import (
     KEPT_LISTS,
     OUTCOME,
     SCORE,
@@ -22,7 +23,6 @@ from firstspin.evaluation.windows import (
     artists_in_window,
     score,
 )
-from firstspin.evaluation.windows_quality import Quality, SignalQuality, Verdict, summarise
 from firstspin.preferences import mark
 from firstspin.retry import every
 from firstspin.service import Context

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from firstspin.bus import Batch
-from firstspin.evaluation.windows import WatchedList, outcomes_in
+from firstspin.evaluation.live.windows import WatchedList, outcomes_in
 from firstspin.events import PreferencesChanged, RecommendationsServed, UserDeleted
 from firstspin.preferences import mark
 from firstspin.service import Context

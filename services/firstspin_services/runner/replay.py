@@ -15,12 +15,12 @@ from pydantic import SecretStr
 from firstspin.bus import Batch, Record
 from firstspin.bus.streams import StreamsBus
 from firstspin.errors import InputError
-from firstspin.evaluation.replay import Recording, ReplayedList
-from firstspin.evaluation.replay_log import Step
-from firstspin.evaluation.windows import TOP, WatchedList, outcomes_in
+from firstspin.evaluation.live.windows import TOP, WatchedList, outcomes_in
+from firstspin.evaluation.replay.log import Step
+from firstspin.evaluation.replay.scoring import Recording, ReplayedList
 from firstspin.events import PREFERENCES_CHANGED, AvatarUploaded, Played, Submission
 from firstspin.listens import Listen
-from firstspin.models.hybrid import Hybrid
+from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.ranking import top
 from firstspin.service import Context
 from firstspin.serving import Options, Serving

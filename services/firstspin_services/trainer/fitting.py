@@ -4,9 +4,9 @@ import numpy as np
 
 from firstspin.arrays import Ragged
 from firstspin.catalog import Catalog
-from firstspin.models.hybrid import Hybrid
+from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.interactions import Interactions
-from firstspin.models.picture_taste import PictureTaste
+from firstspin.models.pictures.taste import PictureTaste
 from firstspin.preferences import fold
 from firstspin.settings import Settings
 from firstspin.store.snapshots import Arrays

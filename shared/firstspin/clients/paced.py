@@ -8,8 +8,8 @@ from pathlib import Path
 from firstspin.clients import backfill
 from firstspin.clients.gateway import Client
 from firstspin.errors import InputError
-from firstspin.evaluation.replay_log import Step
-from firstspin.evaluation.windows import DAY
+from firstspin.evaluation.live.windows import DAY
+from firstspin.evaluation.replay.log import Step
 
 VISITS_A_REQUEST = 100
 LONGEST_SILENCE = 30 * DAY  # more is cut short: one listen dated 1970 must not stall a replay

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from firstspin.arrays import NO_ROWS, Codes, Numbers, Ragged, numbers
-from firstspin.models.taste import Taste
+from firstspin.models.artists.taste import Taste
 
 # With this many likes, the picture changes one place in 200 and gains nothing.
 PICTURE_UNTIL_LIKES = 10

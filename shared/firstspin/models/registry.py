@@ -4,16 +4,16 @@ from functools import partial
 from typing import Protocol
 
 from firstspin.arrays import Scores
-from firstspin.models.als import Als
-from firstspin.models.baselines import Popular, Random
-from firstspin.models.bpr import Bpr
+from firstspin.models.artists.hybrid import Hybrid
+from firstspin.models.artists.tags import Tags
+from firstspin.models.baselines.als import Als
+from firstspin.models.baselines.bpr import Bpr
+from firstspin.models.baselines.explicit_als import ExplicitAls
+from firstspin.models.baselines.impersonal import Popular, Random
+from firstspin.models.baselines.neighborhoods import ItemNeighbors, UserNeighbors
+from firstspin.models.baselines.svd import Svd
 from firstspin.models.evidence import Community, Evidence
-from firstspin.models.explicit_als import ExplicitAls
-from firstspin.models.hybrid import Hybrid
 from firstspin.models.interactions import Interactions
-from firstspin.models.neighborhoods import ItemNeighbors, UserNeighbors
-from firstspin.models.svd import Svd
-from firstspin.models.tags import Tags
 
 
 class Model(Protocol):

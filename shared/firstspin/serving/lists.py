@@ -10,10 +10,10 @@ import numpy as np
 from firstspin.arrays import NO_ROWS, Numbers, Scores, numbers
 from firstspin.catalog import Catalog, Mask
 from firstspin.events import Item, Recommendations, RecommendationsServed, Source
+from firstspin.models.artists.hybrid import Hybrid
+from firstspin.models.artists.long_tail import TAIL, reserve, thirds
 from firstspin.models.evidence import Evidence
-from firstspin.models.hybrid import Hybrid
-from firstspin.models.long_tail import TAIL, reserve, thirds
-from firstspin.models.picture_neighbors import votes
+from firstspin.models.pictures.neighbors import votes
 from firstspin.models.ranking import top
 from firstspin.preferences import mark
 from firstspin.service import Context

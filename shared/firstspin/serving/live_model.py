@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from firstspin.arrays import Ragged, numbers
+from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.evidence import Community, Evidence
-from firstspin.models.hybrid import Hybrid
-from firstspin.models.picture_taste import PictureTaste
+from firstspin.models.pictures.taste import PictureTaste
 from firstspin.models.ranking import top
 from firstspin.pictures import descriptor
 from firstspin.retry import PASSING_FAULTS, every, until_it_works

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from firstspin.evaluation.windows import DAY, KEPT_LISTS, Signal
+from firstspin.evaluation.live.windows import DAY, KEPT_LISTS, Signal
 from firstspin.settings import SettingsGroup
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from firstspin.evaluation.drift import LOOK_EVERY, detect
-from firstspin.evaluation.windows import SCORE, SOURCES, TOP, precisions
+from firstspin.evaluation.live.drift import LOOK_EVERY, detect
+from firstspin.evaluation.live.windows import SCORE, SOURCES, TOP, precisions
 
 USERS, SCENES, ARTISTS = 3_000, 12, 600
 POPULAR, PICTURE, HYBRID = (SOURCES.index(name) for name in ("popular", "picture", "hybrid"))

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from firstspin.arrays import Ragged, numbers
-from firstspin.evaluation.folds import Plan, shuffled_likes
 from firstspin.evaluation.intervals import difference
-from firstspin.evaluation.long_tail import evaluate_long_tail
-from firstspin.evaluation.picture_avatars import Avatars
-from firstspin.evaluation.tables import with_tags
-from firstspin.evaluation.warmup import evaluate_warmup
+from firstspin.evaluation.models.folds import Plan, shuffled_likes
+from firstspin.evaluation.models.long_tail import evaluate_long_tail
+from firstspin.evaluation.models.tables import with_tags
+from firstspin.evaluation.models.warmup import evaluate_warmup
+from firstspin.evaluation.pictures.avatars import Avatars
+from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.evidence import Evidence
-from firstspin.models.hybrid import Hybrid
 from firstspin.models.interactions import Interactions
-from firstspin.models.picture_neighbors import NEIGHBORS, nearest
-from firstspin.models.picture_taste import PictureTaste
+from firstspin.models.pictures.neighbors import NEIGHBORS, nearest
+from firstspin.models.pictures.taste import PictureTaste
 from firstspin.models.ranking import top
 from firstspin.pictures import descriptor, picture_files
 from firstspin.readers import playcounts, read

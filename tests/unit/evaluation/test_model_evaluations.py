@@ -6,12 +6,12 @@ import polars as pl
 import pytest
 
 from firstspin.errors import InputError
-from firstspin.evaluation.folds import Plan, fitted_folds
-from firstspin.evaluation.local import choose_cities, evaluate_local
-from firstspin.evaluation.long_tail import evaluate_long_tail
 from firstspin.evaluation.metrics import ndcg
-from firstspin.evaluation.tables import local_items, with_tags
-from firstspin.evaluation.warmup import evaluate_warmup
+from firstspin.evaluation.models.folds import Plan, fitted_folds
+from firstspin.evaluation.models.local import choose_cities, evaluate_local
+from firstspin.evaluation.models.long_tail import evaluate_long_tail
+from firstspin.evaluation.models.tables import local_items, with_tags
+from firstspin.evaluation.models.warmup import evaluate_warmup
 from firstspin.models.interactions import Interactions
 from firstspin.readers.catalog import read_catalog
 

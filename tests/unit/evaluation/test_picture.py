@@ -8,12 +8,12 @@ from scipy.sparse import csr_array
 
 from firstspin.arrays import numbers
 from firstspin.errors import InputError
-from firstspin.evaluation import picture_study
-from firstspin.evaluation.groups import evaluate_groups
 from firstspin.evaluation.intervals import gain
-from firstspin.evaluation.picture import evaluate_picture
-from firstspin.evaluation.picture_avatars import Avatars
-from firstspin.evaluation.picture_sweep import hits_by_k
+from firstspin.evaluation.pictures import study as picture_study
+from firstspin.evaluation.pictures.avatars import Avatars
+from firstspin.evaluation.pictures.groups import evaluate_groups
+from firstspin.evaluation.pictures.precision import evaluate_picture
+from firstspin.evaluation.pictures.sweep import hits_by_k
 from firstspin.models.interactions import Interactions, Vocabulary
 from firstspin.pictures import DESCRIPTOR_NAMES, decode, descriptor, picture_files
 from firstspin.readers import playcounts, read, read_groups

@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 
 from firstspin.errors import InputError
-from firstspin.evaluation import replay_log
-from firstspin.evaluation.replay_log import Log, steps
-from firstspin.evaluation.windows import DAY
+from firstspin.evaluation.live.windows import DAY
+from firstspin.evaluation.replay import log as replay_log
+from firstspin.evaluation.replay.log import Log, steps
 from firstspin.readers import SCHEMA
 
 

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 import pytest
 
 from firstspin.evaluation.intervals import Estimate
-from firstspin.evaluation.report import Report
+from firstspin.evaluation.reports.page import Report
 
 
 class Page(HTMLParser):

@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from firstspin.arrays import Ragged, numbers
-from firstspin.evaluation.folds import Fold
+from firstspin.evaluation.models.folds import Fold
 from firstspin.models.evidence import Evidence
 from firstspin.models.interactions import Interactions
 from firstspin.models.registry import MODELS

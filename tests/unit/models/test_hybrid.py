@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy.sparse import block_diag, csr_array
 
 from firstspin.arrays import Ragged, numbers
+from firstspin.models.artists.hybrid import Hybrid
+from firstspin.models.artists.taste import MOST_DISLIKED, MOST_FAVOURED
 from firstspin.models.evidence import Community, Evidence
-from firstspin.models.hybrid import Hybrid
 from firstspin.models.interactions import Interactions
 from firstspin.models.ranking import top
-from firstspin.models.taste import MOST_DISLIKED, MOST_FAVOURED
 
 JAZZ, METAL, POP = range(20), range(20, 40), range(40, 60)
 UNPLAYED_JAZZ, UNPLAYED_METAL, UNTAGGED = 60, 61, 62

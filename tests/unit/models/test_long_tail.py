@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firstspin.arrays import numbers
-from firstspin.models.long_tail import HEAD, TAIL, reserve, thirds
+from firstspin.models.artists.long_tail import HEAD, TAIL, reserve, thirds
 
 LISTS = st.lists(st.integers(0, 40), unique=True).map(numbers)
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firstspin.arrays import Ragged, numbers
-from firstspin.models.picture_neighbors import guess_group, nearest, votes
+from firstspin.models.pictures.neighbors import guess_group, nearest, votes
 from firstspin.models.ranking import top
 from firstspin.pictures import descriptor
 

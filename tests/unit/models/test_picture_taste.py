@@ -5,10 +5,11 @@ import pytest
 from scipy.sparse import csr_array
 
 from firstspin.arrays import Ragged, numbers
-from firstspin.models import picture_map, picture_taste
 from firstspin.models.evidence import Community, Evidence
-from firstspin.models.picture_taste import PictureTaste
-from firstspin.models.picture_votes import vote_shifts, vote_shifts_of_many
+from firstspin.models.pictures import linear_map as picture_map
+from firstspin.models.pictures import taste as picture_taste
+from firstspin.models.pictures.taste import PictureTaste
+from firstspin.models.pictures.votes import vote_shifts, vote_shifts_of_many
 
 ARTISTS = 60
 

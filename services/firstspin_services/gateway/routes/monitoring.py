@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from fastapi import FastAPI, Request, Response
 
-from firstspin.evaluation.windows_quality import Quality
+from firstspin.evaluation.live.quality import Quality
 from firstspin.listens import Time, check_name, checked_time
 from firstspin.serving import Options
 from firstspin.store.listeners import Mode

@@ -13,7 +13,7 @@ from starlette.routing import Route
 from firstspin import pictures
 from firstspin.arrays import numbers
 from firstspin.events import Item, Recommendations
-from firstspin.models.picture_neighbors import guess_group
+from firstspin.models.pictures.neighbors import guess_group
 from firstspin.serving import Options
 from firstspin.serving.lists import ModelName
 from firstspin.store.users import Member

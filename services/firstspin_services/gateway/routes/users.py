@@ -11,7 +11,7 @@ from msgspec import UNSET, UnsetType
 from firstspin.arrays import numbers
 from firstspin.catalog import ArtistRef
 from firstspin.listens import Text, check_name, named_by_position
-from firstspin.models.picture_neighbors import guess_group
+from firstspin.models.pictures.neighbors import guess_group
 from firstspin.store.listeners import AvatarStatus
 from firstspin.store.users import Member, Opinion
 from firstspin_services.gateway.messages import Backfill, documented, json_response, read_json

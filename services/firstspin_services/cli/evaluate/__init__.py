@@ -1,0 +1,1 @@
+"""`evaluate`: a module for each kind of evaluation."""

@@ -1,0 +1,87 @@
+"""Gives the monitor simulated listening to score, and then lets tastes shift."""
+
+import time
+from typing import Any
+
+import polars as pl
+
+from firstspin.clients.gateway import Client
+from firstspin.clients.paced import Replay
+from firstspin.errors import UnavailableError
+from firstspin.evaluation.live.windows import DAY
+from firstspin.evaluation.replay.log import Step
+from firstspin.readers import SCHEMA
+from firstspin.settings.monitor import MonitorSettings
+from firstspin.simulation import SimulatedCommunity
+from firstspin.simulation.streams import SimulatedListening
+from firstspin_services.cli.output import note
+
+STEADY_LISTS = 1_200  # the fewest on which the drift detector gives a verdict
+LISTS_A_DAY = 200  # once tastes have shifted
+SHIFTED_DAYS = 9  # at the most
+SHIFTED = 0.4  # of listeners
+PATIENCE_SECONDS = 120
+
+
+class SimulatedPast:
+    """A replay of days long enough ago for their windows to close. Each listener comes once."""
+
+    def __init__(self, client: Client, community: SimulatedCommunity) -> None:
+        self._client = client
+        self._replay = Replay(client, "demo")
+        self._listening = SimulatedListening(community)
+        self._waiting = list(range(len(community.groups)))[
+            : STEADY_LISTS + SHIFTED_DAYS * LISTS_A_DAY
+        ]
+        self._pause = DAY + max(MonitorSettings.read().windows.values())
+        self._now = max(DAY, (time.time() - (1 + SHIFTED_DAYS) * self._pause) // DAY * DAY)
+
+    def listen_as_usual(self) -> None:
+        self._live_a_day(STEADY_LISTS, shifted=0)
+
+    def show_drift(self) -> None:
+        note("Serving lists, for the monitor to score.")
+        self.listen_as_usual()
+        print("Simulated listening: the share of listed artists that get a first play.\n")
+        print(f"{'Lists':>7} {'Served':>8} {'Chart':>8} {'Hits of expected':>18}  Drift")
+        quality = self._report()
+        print(f"\n{SHIFTED:.0%} of listeners turn to other music. They listen as much as before.\n")
+        before = self._replay.lists
+        while self._waiting and quality["drift"] != "drifting":
+            self._live_a_day(LISTS_A_DAY, SHIFTED)
+            quality = self._report()
+        outcome = "fired" if quality["drift"] == "drifting" else "has not fired"
+        print(
+            f"\nThe alarm {outcome} {self._replay.lists - before:,} lists after the shift. "
+            "The remedies are `firstspin train`, `model rollback` and `mode`.\n",
+            flush=True,
+        )
+
+    def _live_a_day(self, listeners: int, shifted: float) -> None:
+        users, self._waiting = self._waiting[:listeners], self._waiting[listeners:]
+        listens = self._listening.day(users, self._now, shifted)
+        visits = listens.unique("user", keep="first", maintain_order=True).select("user", "time")
+        rows = pl.concat([pl.DataFrame(schema=SCHEMA), listens], how="diagonal")
+        self._replay.take(Step(False, visits.rows(), rows), self._now)
+        self._now += self._pause
+        self._replay.serve([], self._now)
+
+    def _report(self) -> Any:
+        """Print the figures, once the monitor has scored every list."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self._is_whole(quality := self._client.call("GET", "/v1/quality")):
+            if time.monotonic() > deadline:
+                raise UnavailableError("The monitor has not scored the simulated lists in time.")
+            time.sleep(0.1)
+        fast = quality["discovery"]
+        ratio = fast["drift"]["hit_ratio"]
+        print(
+            f"{fast['lists']:>7,} {fast['served']:>8.4f} {fast['popular']:>8.4f} "
+            f"{'n/a' if ratio is None else f'{ratio:.0%}':>18}  {quality['drift']}",
+            flush=True,
+        )
+        return quality
+
+    def _is_whole(self, quality: Any) -> bool:
+        fast = quality["discovery"]
+        return bool(fast["overall"]["lists"] + fast["control"]["lists"] >= self._replay.lists)

@@ -1,0 +1,1 @@
+"""Scores of served lists, in windows of time, and their drift."""

@@ -1,0 +1,1 @@
+"""Every artist model, on held-out listeners."""

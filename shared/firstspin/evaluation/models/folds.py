@@ -1,0 +1,118 @@
+"""Five folds of users: each is scored by models that were fitted on the other four."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from firstspin.arrays import Numbers, Ragged, Scores, numbers
+from firstspin.errors import InputError
+from firstspin.models.artists.hybrid import Hybrid
+from firstspin.models.evidence import Evidence
+from firstspin.models.interactions import Interactions, Weights
+from firstspin.models.ranking import top
+from firstspin.models.registry import MODELS, Model
+
+FOLDS = 5
+PEERS = 250  # about as many as the running system fetches
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to evaluate."""
+
+    models: Sequence[str] = tuple(MODELS)
+    baseline: str = "popular"  # is evaluated too, and every model is compared with it
+    n: int = 20
+    folds: Sequence[int] = tuple(range(FOLDS))  # those to score
+    max_users: int = 5_000  # to score; all are used for fitting
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in self.names:
+            if name not in MODELS:
+                raise InputError(f"there is no model {name!r}: choose from {', '.join(MODELS)}")
+        if not self.folds or not set(self.folds) <= set(range(FOLDS)):
+            raise InputError(f"folds are numbered from 0 to {FOLDS - 1}")
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.models, self.baseline]))
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One fitted model, and the users to score it on."""
+
+    name: str
+    model: Model
+    training: Interactions
+    users: Numbers  # rows of the whole table
+
+    def scores(self, revealed: Numbers) -> Scores:
+        """For a listener of whom only these likes are known, and not how often they played each."""
+        plays = np.full(len(revealed), self.training.like_after + 1, np.int32)
+        evidence = Evidence(played=revealed, plays=plays, liked=revealed)
+        if isinstance(self.model, Hybrid) and len(revealed) and self.model.wants_peers(evidence):
+            evidence = replace(evidence, peer_likes=self._peer_likes(revealed))
+        return self.model.scores(evidence, self.training.community)
+
+    def top(
+        self, scores: Scores, n: int, revealed: Numbers, among: NDArray[np.bool_] | None = None
+    ) -> Numbers:
+        allowed = np.ones(len(scores), np.bool_) if among is None else among.copy()
+        allowed[revealed] = False
+        return top(scores, self.training.community.fans, n, allowed)
+
+    @cached_property
+    def _fans(self) -> Weights:
+        return self.training.likes.T.tocsr()
+
+    def _peer_likes(self, liked: Numbers) -> Ragged:
+        starts, each = self._fans.indptr, -(-PEERS // len(liked))
+        fans = [self._fans.indices[starts[item] : starts[item + 1]][:each] for item in liked]
+        likes = self.training.likes[np.unique(np.concatenate(fans))]
+        return Ragged(numbers(likes.indices), numbers(np.diff(likes.indptr)))
+
+
+def fitted_folds(
+    table: Interactions, plan: Plan, advance: Callable[[float], None]
+) -> Iterator[Fold]:
+    """Each model on each fold. `advance` is told of each when it has been scored."""
+    listeners = np.flatnonzero(np.diff(table.likes.indptr))
+    if len(listeners) < FOLDS:
+        raise InputError(
+            f"an evaluation needs {FOLDS} users with a like, which is more than "
+            f"{table.like_after} plays, but there are {len(listeners)}: see --like-after"
+        )
+    fold_of = _deal(table, listeners)
+    # In this order an artist's first fans are a random sample of them.
+    shuffled = np.random.default_rng(plan.seed).permutation(table.shape[0])
+    can_score = np.isin(shuffled, listeners) & np.isin(fold_of[shuffled], plan.folds)
+    scored = np.sort(shuffled[can_score][: plan.max_users])
+    with threadpool_limits(1):
+        for fold in sorted(set(plan.folds)):
+            training = table.of_users(shuffled[fold_of[shuffled] != fold])
+            users = numbers(scored[fold_of[scored] == fold])
+            for name in plan.names:
+                yield Fold(name, MODELS[name](training, seed=plan.seed), training, users)
+                advance(1)
+
+
+def shuffled_likes(table: Interactions, user: int, seed: int) -> Numbers:
+    """In the order in which they are revealed, which is the same for every model."""
+    return np.random.default_rng([seed, user]).permutation(table.liked_by(user))
+
+
+def _deal(table: Interactions, listeners: NDArray[np.intp]) -> NDArray[np.intp]:
+    """(users,) each one's fold: their id modulo 5, as is usual, if that fills every fold."""
+    if table.users and all(name.isdecimal() for name in table.users):
+        folds = np.array([int(name[-1]) % FOLDS for name in table.users])
+        if np.bincount(folds[listeners], minlength=FOLDS).min() > len(listeners) / FOLDS / 2:
+            return folds
+    folds = np.arange(table.shape[0]) % FOLDS
+    folds[listeners] = np.arange(len(listeners)) % FOLDS
+    return folds

@@ -1,0 +1,1 @@
+"""How much a picture tells: of a listener's likes, and of their group."""

@@ -1,0 +1,1 @@
+"""The served lists, through a recorded log."""

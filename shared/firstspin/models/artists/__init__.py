@@ -1,0 +1,1 @@
+"""The hybrid, which ranks artists, and its parts."""
