@@ -1,0 +1,1 @@
+"""What a radio decides, with no I/O: rotation, the mix, stations and onboarding."""
