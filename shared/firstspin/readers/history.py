@@ -13,7 +13,7 @@ from firstspin.errors import InputError
 from firstspin.preferences import MAX_NAME_LENGTH
 from firstspin.readers.options import DEFAULTS, ReadOptions
 from firstspin.readers.recognition import recognise
-from firstspin.readers.rows import SCHEMA, Rows
+from firstspin.readers.rows import SCHEMA, SCHEMA_WITH_SKIPS, SKIPS, Rows
 from firstspin.readers.sources import BLOCK_BYTES, UnrecognisedError, sources
 
 EXAMPLES = 3
@@ -65,21 +65,33 @@ class History:
         self.format = ", ".join(sorted({file.table.layout.name for file in self.files}))
         self.skipped = Skipped()
 
-    def batches(self) -> Iterator[pl.DataFrame]:
-        """Frames of SCHEMA, in the order of the files. Each pass counts `skipped` afresh."""
+    def batches(self, skips: bool = False) -> Iterator[pl.DataFrame]:
+        """Frames of SCHEMA, in the order of the files. Each pass counts `skipped` afresh.
+
+        With `skips` they are of SCHEMA_WITH_SKIPS, and hold the tracks that were skipped too.
+        Those are numbered -1, -2 and so on, so that a play has the same `row` either way.
+        """
         self.skipped = Skipped()
         for name in self._unrecognised:
             self.skipped.add("file not recognised", 1, [name])
-        rows = 0
+        rows = skip_rows = 0
         named_users: set[str] = set()
         for file in self.files:
             for frame in self._readable(file):
-                frame = frame.with_columns(row=pl.int_range(rows, rows + len(frame)))
-                rows += len(frame)
+                is_skip = frame["reason"].is_not_null()
+                row = (-is_skip.cum_sum().cast(pl.Int64) - skip_rows).zip_with(
+                    is_skip, (~is_skip).cum_sum().cast(pl.Int64) + (rows - 1)
+                )
+                frame = frame.with_columns(row=row, skipped=is_skip)
+                rows, skip_rows = rows + int((~is_skip).sum()), skip_rows + int(is_skip.sum())
                 if self.options.user:
                     named_users.update(frame["user"].unique(), [file.named_owner or ""])
                     self._refuse_several(named_users)
-                yield self._identified(frame, file.owner).select(SCHEMA.names())
+                frame = self._identified(frame, file.owner)
+                if skips:
+                    yield frame.select(SCHEMA_WITH_SKIPS.names())
+                elif not is_skip.all():
+                    yield frame.filter(~is_skip).select(SCHEMA.names())
         if not rows:
             causes = "; ".join(map(self.skipped.describe, self.skipped)) or "it has no rows"
             raise InputError(f"{self.path} holds no listens: {causes}.")
@@ -116,7 +128,7 @@ class History:
                     if reason not in file.not_listens:
                         broken[reason] += count
                         first.setdefault(reason, f"{file.table.unit} {lines[0]}")
-                frame = frame.filter(pl.col("reason").is_null())
+                frame = frame.filter(pl.col("reason").is_null() | pl.col("reason").is_in([*SKIPS]))
             kept += len(frame)
             if len(frame):
                 yield frame

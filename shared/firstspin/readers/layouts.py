@@ -9,7 +9,6 @@ from functools import lru_cache
 import polars as pl
 
 Aliases = Mapping[str, Sequence[str]]
-MIN_MS_PLAYED = 30_000
 
 
 @dataclass(frozen=True)
@@ -83,15 +82,15 @@ COLUMNS = _aliases(
     "listens scrobbles streams count weight",
     rating="rating stars",
     ms_played="ms_played",
+    skipped="skipped skip is_skipped is_skip was_skipped",
 )
 _SHAPES = {
     "time": r"\D*\d+\W\w+\W+\d+.*|\d{9,}(\.\d+)?|\d{5}\.\d+",
     "plays": r"\d{1,8}(\.0+)?|\d{1,3}(\W\d{3})+|\d(\.\d+)?[eE]\+?\d+",
     "-mbid": r"([0-9a-fA-F-]{16,})?",
-    "verdict": "[LSls]",
+    "skipped": "[LSls]",
 }
-_SHORT = {"under 30 s": pl.col("ms_played").cast(pl.Float64, strict=False) < MIN_MS_PLAYED}
-_SPOTIFY = {"podcast": pl.col("episode").is_not_null() & pl.col("artist").is_null(), **_SHORT}
+_SPOTIFY = {"podcast": pl.col("episode").is_not_null() & pl.col("artist").is_null()}
 _NOW_PLAYING = {"now playing": pl.col("time").is_null() & pl.col("artist").is_not_null()}
 
 TABLE = Layout(
@@ -99,7 +98,6 @@ TABLE = Layout(
     COLUMNS,
     needs=[("artist", "artist_id"), ("user", "time", "day", "plays", "rating", "track")],
     within=[(), *((name,) for name in ("listens", "scrobbles", "playcounts", "data", "items"))],
-    not_listens=_SHORT,
 )
 LAYOUTS = (
     Layout(
@@ -115,9 +113,8 @@ LAYOUTS = (
     ),
     Layout(
         "rockbox",
-        positions=("artist", "-album", "track", "-number", "-length", "verdict", "time"),
+        positions=("artist", "-album", "track", "-number", "-length", "skipped", "time"),
         shapes=_SHAPES,
-        not_listens={"skipped": pl.col("verdict").is_in(["S", "s"])},
     ),
     Layout(
         "hetrec",
@@ -197,6 +194,7 @@ LAYOUTS = (
             track="master_metadata_track_name",
             time="ts",
             ms_played="ms_played",
+            skipped="skipped",
             episode="episode_name",
         ),
         signs=("ts", "master_metadata_album_artist_name"),

@@ -25,6 +25,12 @@ SCHEMA = pl.Schema(
         "row": pl.Int64,
     }
 )
+SCHEMA_WITH_SKIPS = pl.Schema([*SCHEMA.items(), ("ms_played", pl.Int64), ("skipped", pl.Boolean)])
+MIN_MS_PLAYED = 30_000
+SKIPS = {
+    "under 30 s": pl.col("ms_played") < MIN_MS_PLAYED,
+    "skipped": pl.col("skipped").str.contains(r"(?i)^(s|skip|skipped|t|true|y|yes|1)$"),
+}
 _MISSING = r"(?i)^(nan|n/?a|null|none|-|\\N)$"
 
 
@@ -32,7 +38,8 @@ class Rows:
     def __init__(self, source: Source, table: Table) -> None:
         self.source, self.table = source, table
         self._times = Times(str(source), source.options.date_order, self._cells, table.unit)
-        self.not_listens = {"no artist", "totals row", "repeated header", *table.layout.not_listens}
+        self.not_listens = {"no artist", "totals row", "repeated header", *SKIPS}
+        self.not_listens.update(table.layout.not_listens)
 
     @cached_property
     def named_owner(self) -> str | None:
@@ -55,6 +62,7 @@ class Rows:
             times = self._times.parse(cells["time"])
             frame = cells.with_columns(
                 *times,
+                ms_played=pl.col("ms_played").cast(pl.Float64, strict=False),
                 count=_whole_numbers(cells["plays"], self.source),
                 score=pl.col("rating").str.replace(",", ".").cast(pl.Float64, strict=False),
             )
@@ -72,6 +80,7 @@ class Rows:
                 *TEXTS,
                 "line",
                 "is_vague",
+                pl.col("ms_played").clip(0).cast(pl.Int64, strict=False),
                 time="seconds",
                 plays=plays,
                 rating=pl.when(pl.col("score").is_finite()).then("score"),
@@ -140,7 +149,7 @@ class Rows:
         if "rating" in found:
             is_given = ~pl.col("rating").str.contains(_MISSING)
             reasons["unreadable rating"] = is_given & ~pl.col("score").is_finite().fill_null(False)
-        return reasons
+        return reasons | SKIPS
 
 
 def _whole_numbers(texts: pl.Series, source: Source) -> pl.Series:
