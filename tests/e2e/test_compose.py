@@ -13,7 +13,8 @@ from firstspin.service import SERVICES
 from firstspin_services.runner.embedded_redis import server_binary
 from tests.support import COMMAND, ROOT, environment, require
 from tests.support.cluster import Process, noise
-from tests.support.kafka import format_storage, free_port, new_prefix
+from tests.support.kafka import format_storage, new_prefix
+from tests.support.ports import free_port
 from tests.support.system import KEY, System, eventually, names
 
 

@@ -13,7 +13,8 @@ from firstspin.events import AVATAR_UPLOADED, LISTENING_EVENTS, TOPICS
 from firstspin.settings.kafka import KafkaSettings
 from tests.support import firstspin
 from tests.support.bus import on, open_lane
-from tests.support.kafka import PASSWORD, USER, free_port, new_prefix
+from tests.support.kafka import PASSWORD, USER, new_prefix
+from tests.support.ports import free_port
 
 pytestmark = pytest.mark.kafka
 

@@ -20,7 +20,8 @@ from firstspin_services.runner.embedded_redis import (
     socket_folder,
 )
 from tests.support import COMMAND, environment
-from tests.support.kafka import free_port, new_prefix
+from tests.support.kafka import new_prefix
+from tests.support.ports import free_port
 from tests.support.system import SETTINGS, System, eventually
 
 # Each process takes seconds to start.

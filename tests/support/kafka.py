@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-import socket
 import subprocess
 from contextlib import asynccontextmanager, contextmanager
 from secrets import token_hex
@@ -11,6 +10,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from tests.support import ROOT, require
+from tests.support.ports import free_port
 from tests.support.system import eventually
 
 POM = ROOT / "infra" / "kafka" / "pom.xml"
@@ -45,11 +45,6 @@ def format_storage(folder, properties):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return config
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def new_prefix():
