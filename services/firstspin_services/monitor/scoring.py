@@ -12,13 +12,15 @@ import msgspec
 import numpy as np
 
 from firstspin.evaluation.live import drift
-from firstspin.evaluation.live.quality import Quality, SignalQuality, Verdict, summarise
+from firstspin.evaluation.live.quality import Quality, SignalQuality, summarise
 from firstspin.evaluation.live.windows import (
+    BUCKETS,
     KEPT_LISTS,
     OUTCOME,
     SCORE,
     SIGNALS,
     Signal,
+    Verdict,
     WatchedList,
     artists_in_window,
     score,
@@ -123,4 +125,4 @@ class Scoring:
 def _score(due: Due, signal: Signal, window: int) -> bytes:
     watched = _decode_list(due.list)
     artists = artists_in_window(np.frombuffer(due.outcomes, OUTCOME), signal, watched.at, window)
-    return np.array(score(watched, artists, mark(due.user.decode()) % 256), SCORE).tobytes()
+    return np.array(score(watched, artists, mark(due.user.decode()) % BUCKETS), SCORE).tobytes()

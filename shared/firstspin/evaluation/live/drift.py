@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from firstspin.evaluation.live.quality import Drift
-from firstspin.evaluation.live.windows import SOURCES, Scored
+from firstspin.evaluation.live.windows import BUCKETS, SOURCES, Scored
 
 SPANS = (600, 1_600, 8_000)  # of latest lists: a sharp fall shows in few, rare hits need many
 REFERENCE_LISTS = 20_000  # before a span; it takes at least as many as the span has
@@ -38,7 +38,7 @@ class _Lists(NamedTuple):
         return np.asarray(np.bincount(self.kind, values, 2 * len(SOURCES)), np.float64)
 
     def by_bucket(self, values: Floats) -> Floats:
-        return np.asarray(np.bincount(self.bucket, values, 256), np.float64)
+        return np.asarray(np.bincount(self.bucket, values, BUCKETS), np.float64)
 
 
 def detect(scored: Scored) -> Drift:

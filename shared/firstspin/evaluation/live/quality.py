@@ -3,9 +3,7 @@
 A figure that there is no data for is None, never zero.
 """
 
-import math
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
 from msgspec import Struct, field
@@ -13,11 +11,8 @@ from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from firstspin.evaluation import intervals
-from firstspin.evaluation.live.windows import SOURCES, Scored, precisions
-
-Verdict = Literal["no-data", "steady", "drifting"]
-
-FEWEST_FOR_AN_INTERVAL = 30  # lists
+from firstspin.evaluation.live.control import FEWEST_FOR_AN_INTERVAL, bounds, difference_between
+from firstspin.evaluation.live.windows import SOURCES, Scored, Verdict, precisions
 
 
 class Drift(Struct):
@@ -80,8 +75,7 @@ def summarise(scored: Scored, recent: int, drift: Drift) -> SignalQuality:
     low = high = None
     if len(latest) >= FEWEST_FOR_AN_INTERVAL:
         served, popular = precisions(latest, "served"), precisions(latest, "popular")
-        gain = intervals.gain(served, popular, latest["bucket"])
-        low, high = _known(gain.low), _known(gain.high)
+        low, high = bounds(intervals.gain(served, popular, latest["bucket"]))
     return SignalQuality(
         **asdict(_figures(latest)),
         gain_low=low,
@@ -128,12 +122,5 @@ def _control(treated: Scored, control: Scored) -> Control:
     ours, theirs = (
         intervals.mean(precisions(group, "served"), group["bucket"]) for group in (treated, control)
     )
-    # The groups are different people, so their errors add in quadrature.
-    difference = ours.value - theirs.value
-    low = difference - math.hypot(ours.value - ours.low, theirs.high - theirs.value)
-    high = difference + math.hypot(ours.high - ours.value, theirs.value - theirs.low)
-    return Control(len(control), ours.value, theirs.value, difference, _known(low), _known(high))
-
-
-def _known(value: float) -> float | None:
-    return value if math.isfinite(value) else None
+    gap = difference_between(ours, theirs)
+    return Control(len(control), ours.value, theirs.value, gap.value, *bounds(gap))

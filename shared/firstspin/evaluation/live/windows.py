@@ -16,10 +16,12 @@ from firstspin.events import PreferencesChanged, RecommendationsServed, Source
 Signal = Literal["discovery", "precision"]
 SIGNALS: tuple[Signal, ...] = get_args(Signal)
 SOURCES: tuple[Source, ...] = get_args(Source)
+Verdict = Literal["no-data", "steady", "drifting"]
 
 DAY = 86_400
 TOP = 20  # places that are judged, however long the list
 KEPT_LISTS = 50_000  # for each signal, once scored
+BUCKETS = 256  # A score names no user, only one of these. Intervals resample them.
 
 # What a user did: their first play of an artist, or the play that made a like.
 OUTCOME = np.dtype([("time", "<u4"), ("artist", "<i4"), ("signal", "u1")])
