@@ -9,11 +9,13 @@ import numpy as np
 
 from firstspin.evaluation.intervals import Estimate, difference, mean
 from firstspin.evaluation.models.folds import Plan
+from firstspin.evaluation.reports.findings import compared
+from firstspin.models.registry import MODELS
 
 if TYPE_CHECKING:
     from firstspin.evaluation.reports.page import Report
 
-CHARTED_MODELS = 8  # as many as there are colours
+CHARTED_MODELS = 8  # more bars side by side could not be told apart
 _HEADINGS = {
     "precision": "Precision@{n}",
     "recall": "Recall@{n}",
@@ -69,10 +71,34 @@ class Results:
         ]
         return columns, rows, f"{section.condition} ({section.users:,} users)"
 
-    def report(self) -> "Report":
+    def finding(self, input_name: str) -> str:
+        """One sentence on how the best model does against the baseline."""
+        # A section of "all" sums the others up. Without one, they lead up to the last.
+        section = self.sections[0 if self.sections[0].condition.startswith("all") else -1]
+        baseline = self.plan.baseline
+        metric = next(iter(section.models[baseline].metrics))
+        others = [name for name in self.plan.names if name != baseline]
+        best = max(
+            others or [baseline], key=lambda name: section.models[name].metrics[metric].value
+        )
+        row = section.models[best]
+        opening = (
+            f"On {input_name}, for {section.condition}, {best} reaches "
+            f"{row.metrics[metric].value:.3f} in {self._heading(metric)}"
+        )
+        if not others:
+            return f"{opening}."
+        gap = row.over_baseline[metric]
+        return (
+            f"{opening}, which is {compared(gap)} {baseline}'s "
+            f"{section.models[baseline].metrics[metric].value:.3f}: {gap:+.3f}."
+        )
+
+    def report(self, input_name: str = "this history") -> "Report":
         from firstspin.evaluation.reports.page import Report
 
-        report = Report(self.title)
+        report = Report(self.title, series=reversed(MODELS))
+        report.paragraph(self.finding(input_name))
         report.paragraph(self.method)
         for metric in self.sections[0].models[self.plan.baseline].metrics:
             self._chart(report, metric)
@@ -88,7 +114,7 @@ class Results:
         }
         lead = {name: sum(point.value for point in points) for name, points in series.items()}
         best = sorted(series, key=lambda name: (name != self.plan.baseline, -lead[name]))
-        shown = {name: series[name] for name in best[:CHARTED_MODELS]}
+        shown = {name: series[name] for name in series if name in best[:CHARTED_MODELS]}
         title = self._heading(metric) + (", best models" if len(shown) < len(series) else "")
         report.bar_chart(title, [section.condition for section in sections], shown)
 

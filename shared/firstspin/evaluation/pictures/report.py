@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from firstspin.evaluation.pictures.study import FOLDS, Study
+from firstspin.evaluation.reports.findings import compared
 
 if TYPE_CHECKING:
     from firstspin.evaluation.reports.page import Report
@@ -15,7 +16,7 @@ _MEANINGS = {
     "learned": f"the fitted model, on {FOLDS} held-out folds",
     "untrained": "the model before its first fit",
     "popular": "the chart",
-    "largest": "always the largest group",
+    "largest": "always guessing the largest group",
     "random": "a random choice, in expectation",
 }
 
@@ -57,17 +58,28 @@ def curve_table(study: Study) -> Table:
     return ["k", *_headings(study)], rows
 
 
-def report(studies: Sequence[Study]) -> "Report":
+def finding(study: Study, input_name: str) -> str:
+    picture = study.results["picture"]
+    gain, baseline = study.gain(picture), study.mean(study.others[study.baseline])
+    source = "shuffled pictures reach" if study.panel.avatars.is_shuffled else "a picture reaches"
+    return (
+        f"On {input_name}, {source} {study.mean(picture).value:.3f} in {_headings(study)[0]}, "
+        f"which is {compared(gain)} the {baseline.value:.3f} of {_MEANINGS[study.baseline]}: "
+        f"{gain:+.1%}."
+    )
+
+
+def report(studies: Sequence[Study], input_name: str = "these users") -> "Report":
     from firstspin.evaluation.reports.page import Report  # matplotlib is slow to load
 
     page = Report("What a picture says about taste")
+    page.paragraph(finding(studies[0], input_name))
     for study in studies:
         metric, gain = _headings(study)
         ks = [point.k for point in study.curve]
         lines = {"picture": [point.picture for point in study.curve]}
         for method in dict.fromkeys([study.baseline, "learned", "random"]):
-            name = f"learned, at k = {study.panel.k}" if method == "learned" else method
-            lines[name] = [study.mean(study.others[method])] * len(ks)
+            lines[method] = [study.mean(study.others[method])] * len(ks)
         gains = {
             "picture": [point.gain for point in study.curve],
             study.baseline: [study.gain(study.others[study.baseline])] * len(ks),
@@ -76,10 +88,17 @@ def report(studies: Sequence[Study]) -> "Report":
         page.paragraph(who_was_scored(study))
         page.table(*methods_table(study))
         axis = "picture-neighbors, k"
-        page.line_chart(f"{metric} by neighbors", ks, lines, x_label=axis, y_label=metric)
-        page.line_chart(gain, ks, gains, x_label=axis, percent=True)
+        caption = f"{metric} by neighbors (learned is at k = {study.panel.k} throughout)"
+        page.line_chart(caption, ks, lines, x_label=axis, y_label=metric)
+        page.line_chart(gain, ks, gains, x_label=axis, percent=True, lowest=_lowest_gain(study))
         page.table(*curve_table(study), title="The plain vote by neighbors")
     return page
+
+
+def _lowest_gain(study: Study) -> float:
+    """Where the gain's axis ends. A handful of neighbors lose by far more than many can win."""
+    chosen = study.gain(study.results["picture"])
+    return min(-max(point.gain.high for point in study.curve), 1.5 * chosen.low)
 
 
 def _headings(study: Study) -> list[str]:

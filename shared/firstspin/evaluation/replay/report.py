@@ -16,6 +16,7 @@ from firstspin.evaluation.replay.scoring import (
     SignalResult,
     precision_of,
 )
+from firstspin.evaluation.reports.findings import compared
 
 Results = Mapping[Signal, SignalResult]
 
@@ -51,10 +52,27 @@ def days(seconds: float) -> str:
     return "1 day" if seconds == DAY else f"{seconds / DAY:.3g} days"
 
 
-def write_report(path: Path, results: Results, notes: Sequence[str], seed: int) -> None:
+def finding(results: Results, input_name: str) -> str:
+    """One sentence on the served lists against the chart, for each signal that has a figure."""
+    clauses = []
+    for signal, result in results.items():
+        if (whole := result.parts["all"]).lists:
+            clauses.append(
+                f"{compared(whole.difference)} the chart on {signal} "
+                f"({whole.means['served'].value:.4f} against {whole.means['popular'].value:.4f})"
+            )
+    if not clauses:
+        return f"On {input_name}, no list's window has closed, so there is nothing to compare."
+    return f"On {input_name}, the served lists are {', and '.join(clauses)}."
+
+
+def write_report(
+    path: Path, results: Results, notes: Sequence[str], seed: int, input_name: str = "this log"
+) -> None:
     from firstspin.evaluation.reports.page import Report
 
     report = Report("Replay evaluation")
+    report.paragraph(finding(results, input_name))
     report.paragraph(
         "Each user gets a list at their first listen of a day, before that listen is learned. "
         "Only windows that have closed count. Intervals are 95%, and resample users. Own plays "

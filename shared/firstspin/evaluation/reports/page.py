@@ -29,9 +29,16 @@ from firstspin.evaluation.intervals import Estimate
 Series = Mapping[str, Sequence[Estimate | float]]
 
 # Legible on both backgrounds. Only the ink changes with the theme.
-_COLORS = ("#2f7ed8", "#e8801a", "#1fa179", "#c2569b", "#8a8f98", "#8b6fe0", "#d6453d", "#a89a1c")
+_COLORS = (
+    *("#2f7ed8", "#e8801a", "#1fa179", "#c2569b", "#8b6fe0", "#d6453d"),
+    *("#c9b21a", "#3cc3de", "#9a6a45", "#86c440", "#f29bb2"),
+)
+_GREY = "#8a8f98"  # for the chart, in every report
+_NAMES_OF_THE_CHART = {"popular", "chart", "the chart"}
 _MARKERS = "osD^v"
 _INK = "#57606a"
+_LETTERS_ACROSS = 85  # of labels that fit side by side under a chart, with room to spare
+_LONGEST_LABEL = 32  # letters
 
 _CHART_STYLE = {
     "svg.fonttype": "none",
@@ -73,11 +80,18 @@ svg [style*="stroke: {_INK}"] {{ stroke: var(--ink) !important; }}
 
 
 class Report:
-    """Parts appear in the order they are added. All text is escaped."""
+    """Parts appear in the order they are added. All text is escaped.
 
-    def __init__(self, title: str) -> None:
+    A series has the same colour in every chart, by its name. Colours are given out to `series`
+    first, so reports that are told the same names agree with each other.
+    """
+
+    def __init__(self, title: str, series: Iterable[str] = ()) -> None:
         self._title = title
         self._parts = [_tag("h1", title)]
+        self._colors: dict[str, str] = {}
+        for name in series:
+            self._color(name)
 
     def heading(self, text: str) -> None:
         self._parts.append(_tag("h2", text))
@@ -102,10 +116,15 @@ class Report:
         x_label: str = "",
         y_label: str = "",
         percent: bool = False,
+        lowest: float | None = None,
     ) -> None:
-        """One line per series, in a band for its intervals. Text for `x` is spaced evenly."""
+        """One line per series, in a band for its intervals. Text for `x` is spaced evenly.
+
+        The axis goes no further down than `lowest`, so that a few poor points flatten nothing.
+        """
         with self._chart(title, series, x_label, y_label, percent) as axes:
-            for points, color, marker in zip(series.values(), cycle(_COLORS), cycle(_MARKERS)):
+            for (name, points), marker in zip(series.items(), cycle(_MARKERS)):
+                color = self._color(name)
                 value, low, high = _columns(points)
                 is_level = len(x) > 1 and np.ptp(value) == 0  # such as a baseline
                 size = 0 if is_level or len(x) > 40 else 3
@@ -113,6 +132,8 @@ class Report:
                 axes.plot(
                     x, value, "--" if is_level else "-", color=color, marker=marker, markersize=size
                 )
+            if lowest is not None and axes.dataLim.ymin < lowest < axes.dataLim.ymax:
+                axes.set_ylim(lowest, axes.dataLim.ymax + 0.05 * (axes.dataLim.ymax - lowest))
 
     def bar_chart(
         self,
@@ -127,12 +148,12 @@ class Report:
         """For each category, one bar per series, with a whisker for its interval."""
         with self._chart(title, series, x_label, y_label, percent) as axes:
             width = 0.8 / max(len(series), 1)
-            for place, (points, color) in enumerate(zip(series.values(), cycle(_COLORS))):
+            for place, (name, points) in enumerate(series.items()):
                 value, low, high = _columns(points)
                 middles = np.arange(len(categories)) - 0.4 + (place + 0.5) * width
-                axes.bar(middles, value, width * 0.9, color=color)
+                axes.bar(middles, value, width * 0.9, color=self._color(name))
                 axes.vlines(middles, low, high, color=_INK, linewidth=1.2)
-            axes.set_xticks(range(len(categories)), categories)
+            _label_categories(axes, categories)
 
     def html(self) -> str:
         head = [
@@ -145,6 +166,11 @@ class Report:
 
     def write(self, path: Path) -> None:
         path.write_bytes(self.html().encode(errors="replace"))
+
+    def _color(self, name: str) -> str:
+        if name.casefold() in _NAMES_OF_THE_CHART:
+            return _GREY
+        return self._colors.setdefault(name, _COLORS[len(self._colors) % len(_COLORS)])
 
     def _figure(self, title: str, *markup: str) -> None:
         caption = _tag("figcaption", title) if title else ""
@@ -167,8 +193,8 @@ class Report:
             no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
             figure.savefig(svg, format="svg", transparent=True, metadata=no_metadata)
         legend = "".join(
-            f'<span><i style="background: {color}"></i>{escape(name)}</span>'
-            for name, color in zip(series, cycle(_COLORS))
+            f'<span><i style="background: {self._color(name)}"></i>{escape(name)}</span>'
+            for name in series
         )
         drawing = svg.getvalue().partition("<svg")[2]
         opening = f'<svg role="img" aria-label="{escape(title)}"'
@@ -177,6 +203,21 @@ class Report:
 
 def _tag(name: str, text: object) -> str:
     return f"<{name}>{escape(str(text))}</{name}>"
+
+
+def _label_categories(axes: Axes, categories: Sequence[str]) -> None:
+    """Labels are slanted where they would run into each other."""
+    labels = [
+        name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…"
+        for name in categories
+    ]
+    if len(labels) * max(map(len, labels), default=0) <= _LETTERS_ACROSS:
+        axes.set_xticks(range(len(labels)), labels)
+    else:
+        slant = 40 if len(labels) <= 20 else 90
+        axes.set_xticks(
+            range(len(labels)), labels, rotation=slant, ha="right", rotation_mode="anchor"
+        )
 
 
 def _columns(points: Sequence[Estimate | float]) -> NDArray[np.float64]:
