@@ -21,15 +21,16 @@ _PLAIN_PUNCTUATION = str.maketrans(
     | dict.fromkeys("‐‑‒–—―−⁃", "-")
 )
 _TRAILING_THE = re.compile(r"(.+), ?(the)", re.IGNORECASE)
-_GUESTS = re.compile(
+_BEFORE_GUESTS = re.compile(
     r"""
-      [\s(\[（] (?: (?:feat|ft)[.:] | featuring[\s:] | duet\swith\s ) \s* [^\s)\]]
-    | [\s(\[（] (?<!little\s) (?:feat|ft) \s+ (?!and\s) [^\s&)\]]  # but not Little Feat & Friends
+      [\s(\[（] (?: (?:feat|ft)[.:] | featuring[\s:] | duet\swith\s ) \s* (?=[^\s)\]])
+    | [\s(\[（] (?<!little\s) (?:feat|ft) \s+ (?!and\s) (?=[^\s&)\]])  # not Little Feat
     | [(\[（] with \s
-    | (?<=\w) (?<!&amp) (?: ; | \s• ) \s+ \w  # how taggers and players join a list of artists
+    | (?<=\w) (?<!&amp) (?: ; | \s• ) \s+ (?=\w)  # how taggers and players join a list of artists
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_BETWEEN_GUESTS = re.compile(r"[,;•] | & | (?:feat|ft)\.? ", re.IGNORECASE)
 _LENGTH_IN_FEET = re.compile(r"\d+ ft\b", re.IGNORECASE)  # as in the band 10 Ft. Ganja Plant
 # What players and taggers write where they know of no artist, without any brackets around it.
 _NOBODY = frozenset(
@@ -63,13 +64,21 @@ def lead_artist(credit: str) -> str | None:
     >>> lead_artist("Earth, Wind & Fire"), lead_artist("Little Feat")
     ('Earth, Wind & Fire', 'Little Feat')
     """
-    name = _STRAY.sub("", credit).strip()
-    if (guests := _GUESTS.search(name)) and not _LENGTH_IN_FEET.match(name):
-        name = name[: guests.start()].rstrip().removesuffix(" -").rstrip(" ,") or name
+    name, _ = _split_credit(credit)
     key = title_key(name)
     if not key or key.strip("[]<>()") in _NOBODY:
         return None
     return _with_the_in_front(name)
+
+
+def guests(credit: str) -> list[str]:
+    """Those whom a credit names after its lead artist.
+
+    >>> guests("Rihanna (feat. JAY-Z, Bono & The Edge)"), guests("Little Feat")
+    (['JAY-Z', 'Bono', 'The Edge'], [])
+    """
+    others = _split_credit(credit)[1].strip(")]）")
+    return [name for part in _BETWEEN_GUESTS.split(others) if (name := part.strip())]
 
 
 @lru_cache(maxsize=CACHED_NAMES)
@@ -95,6 +104,15 @@ def title_key(title: str) -> str:
         plain = unicodedata.normalize("NFKC", plain.translate(_PLAIN_PUNCTUATION))
         plain = unicodedata.normalize("NFKC", plain.casefold()).translate(_PLAIN_PUNCTUATION)
     return " ".join(plain.lower().split())
+
+
+def _split_credit(credit: str) -> tuple[str, str]:
+    """The lead artist, and the text that names the guests."""
+    name = _STRAY.sub("", credit).strip()
+    marker = None if _LENGTH_IN_FEET.match(name) else _BEFORE_GUESTS.search(name)
+    if marker and (lead := name[: marker.start()].rstrip().removesuffix(" -").rstrip(" ,")):
+        return lead, name[marker.end() :]
+    return name, ""
 
 
 def _with_the_in_front(name: str) -> str:

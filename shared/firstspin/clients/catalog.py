@@ -1,27 +1,91 @@
-"""From a catalogue file's rows to the entries that the gateway takes."""
+"""From a catalogue's rows to the entries that the gateway takes, and from there to the gateway."""
 
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import msgspec
 import polars as pl
 
-from firstspin.catalog import CatalogEntry, Show
-from firstspin.preferences import identity
+from firstspin.catalog import CatalogEntry, CatalogTrack, Show
+from firstspin.clients.gateway import Client
+from firstspin.errors import TooLargeError
+from firstspin.names import artist_key, title_key
+
+ROWS_A_REQUEST = 1_000  # artists and tracks together
+_TRACK_FIELDS = {
+    **{field: field for field in ("album", "duration", "explicit", "featured", "uri")},
+    "track_playable": "playable",
+}
 
 
 def catalog_entries(rows: pl.DataFrame) -> list[CatalogEntry]:
     """One entry an artist, however many rows they have. An empty cell changes nothing."""
-    entries: dict[str, CatalogEntry] = {}
+    entries: dict[tuple[str | None, str], CatalogEntry] = {}
+    tracks: dict[tuple[object, ...], CatalogTrack] = {}
     for row in rows.iter_rows(named=True):
-        artist = row["artist"], row["artist_id"]
-        entry = entries.setdefault(identity(*artist), CatalogEntry(*artist))
-        if row["city"]:
-            entry.city = row["city"]
-        if row["playable"] is not None:
-            entry.playable = row["playable"]
-        if row["tags"]:
-            entry.tags = list(dict.fromkeys([*(entry.tags or ()), *row["tags"]]))
+        artist = row["artist_id"], "" if row["artist_id"] else artist_key(row["artist"])
+        if (entry := entries.get(artist)) is None:
+            entry = entries[artist] = CatalogEntry(row["artist"], row["artist_id"])
+        _describe_artist(entry, row)
         if row["track"]:
-            entry.tracks = [*(entry.tracks or ()), row["track"]]
-        if row["show_time"] is not None:
-            show = Show(row["show_time"], row["show_city"], row["venue"])
-            if show not in (entry.shows or ()):
-                entry.shows = [*(entry.shows or ()), show]
+            known_as = *artist, row["track_id"], row["track_id"] or title_key(row["track"])
+            if (track := tracks.get(known_as)) is None:
+                track = tracks[known_as] = CatalogTrack(row["track"], row["track_id"])
+                entry.tracks = entry.tracks or []
+                entry.tracks.append(track)
+            for column, field in _TRACK_FIELDS.items():
+                if row[column] not in (None, []):
+                    setattr(track, field, row[column])
     return list(entries.values())
+
+
+def _describe_artist(entry: CatalogEntry, row: dict[str, Any]) -> None:
+    if row["city"]:
+        entry.city = row["city"]
+    if row["playable"] is not None:
+        entry.playable = row["playable"]
+    if row["tags"]:
+        entry.tags = list(dict.fromkeys([*(entry.tags or ()), *row["tags"]]))
+    if row["aliases"]:
+        entry.aliases = list(dict.fromkeys([*(entry.aliases or ()), *row["aliases"]]))
+    if row["show_time"]:
+        show = Show(row["show_time"], row["show_city"], row["venue"])
+        if show not in (entry.shows or ()):
+            entry.shows = [*(entry.shows or ()), show]
+
+
+def send_catalog(
+    client: Client, entries: Iterable[CatalogEntry], advance: Callable[[int], object]
+) -> None:
+    """In short requests, however many tracks an artist has. `advance` is told of tracks sent."""
+    waiting: list[CatalogEntry] = []
+    tracks = 0
+    for part in _parts(entries):
+        waiting.append(part)
+        tracks += len(part.tracks or ())
+        if len(waiting) + tracks >= ROWS_A_REQUEST:
+            _send(client, waiting)
+            advance(tracks)
+            waiting, tracks = [], 0
+    if waiting:
+        _send(client, waiting)
+        advance(tracks)
+
+
+def _parts(entries: Iterable[CatalogEntry]) -> Iterator[CatalogEntry]:
+    for entry in entries:
+        tracks = entry.tracks or []
+        yield msgspec.structs.replace(entry, tracks=tracks[:ROWS_A_REQUEST])
+        for start in range(ROWS_A_REQUEST, len(tracks), ROWS_A_REQUEST):
+            more = tracks[start : start + ROWS_A_REQUEST]
+            yield CatalogEntry(entry.artist, entry.artist_id, tracks=more)
+
+
+def _send(client: Client, entries: list[CatalogEntry]) -> None:
+    try:
+        client.call("POST", "/v1/catalog", content=msgspec.json.encode(entries))
+    except TooLargeError:
+        if len(entries) == 1:
+            raise
+        _send(client, entries[: len(entries) // 2])
+        _send(client, entries[len(entries) // 2 :])

@@ -75,7 +75,7 @@ class CatalogStore:
 def _changes(entry: CatalogEntry) -> tuple[dict[str, object], list[str]]:
     given = msgspec.structs.asdict(entry)
     fields = {k: v for k, v in given.items() if k in _DECODERS and v is not msgspec.UNSET}
-    tracks = (Track.of(title, None) for title in entry.tracks or ())
+    tracks = (Track.of(track.title, track.track_id) for track in entry.catalog_tracks())
     return fields | {"listed": True}, [track.stored for track in tracks if track]
 
 
