@@ -1,9 +1,13 @@
 """A radio's own topic of plays."""
 
+import asyncio
 import json
 
 import pytest
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import NewPartitions
+from aiokafka.protocol.fetch import FetchRequest
+from aiokafka.record.memory_records import MemoryRecords
 
 from firstspin.bus.kafka.radio import RadioFormat
 from firstspin.errors import InputError
@@ -109,3 +113,78 @@ async def test_starting_at_the_latest_skips_only_what_was_there_at_first(databas
         second = await lane.start()
         await second.has(2)
         assert sorted(second.users) == ["new partition", "while down"]
+
+
+@pytest.fixture
+async def radio(database, kafka):
+    """A lane that also reads `radio.plays`: a topic that is compacted all the time."""
+    topic = new_prefix() + "plays"
+    eager = {"segment.ms": "100", "delete.retention.ms": "1", "min.cleanable.dirty.ratio": "0"}
+    await kafka.create(topic, config={"cleanup.policy": "compact"} | eager)
+    settings = {"radio_topic": topic, "radio_fields": FIELDS}
+    async with open_lane(database, LISTENING_EVENTS, kafka, **settings) as lane:
+        lane.plays = topic
+        yield lane
+
+
+async def commit(producer, topic, key, value):
+    async with producer.transaction():
+        await producer.send_and_wait(topic, value, key.encode())
+
+
+def transactional(kafka, name=None):
+    return AIOKafkaProducer(bootstrap_servers=kafka.address, transactional_id=name or new_prefix())
+
+
+async def has_an_empty_control_batch(producer, topic):
+    await producer.partitions_for(topic)
+    request = FetchRequest(0, 0, 10**6, 0, [(topic, [(0, 0, 10**6)])])
+    response = await producer.client.send(producer.client.get_random_node(), request)
+    records = MemoryRecords(response.topics[0][1][0][-1])
+    return any(
+        batch.is_control_batch and not list(batch) for batch in iter(records.next_batch, None)
+    )
+
+
+@pytest.mark.kafka
+async def test_a_compacted_topic_of_transactions_is_read_to_its_end(radio, kafka):
+    name = new_prefix()
+    async with transactional(kafka, name) as crashed, transactional(kafka) as producer:
+        await crashed.begin_transaction()
+        await crashed.send_and_wait(radio.plays, play("aborted"), b"ana")
+        async with transactional(kafka, name):  # its successor aborts what it left open
+            pass
+
+        async def is_compacted():
+            await commit(producer, radio.plays, "ana", play("ana"))
+            await asyncio.sleep(0.2)  # long enough for a segment to close
+            return await has_an_empty_control_batch(producer, radio.plays)
+
+        await soon(is_compacted)
+        await commit(producer, radio.plays, "ben", play("ben"))
+    reader = await radio.start(wait=False)
+    await soon(lambda: "ben" in reader.users, 30)
+    assert set(reader.users) == {"ana", "ben"}
+
+
+@pytest.mark.kafka
+async def test_transactions_do_not_each_cost_a_connection(radio, kafka, monkeypatch):
+    reader, started, start = await radio.start(), [], AIOKafkaConsumer.start
+    monkeypatch.setattr(AIOKafkaConsumer, "start", lambda it: started.append(it) or start(it))
+    async with transactional(kafka) as producer:
+        for number in range(15):
+            await commit(producer, radio.plays, str(number), play(number))
+            await reader.has(number + 1)
+    assert reader.users == list(range(15))
+    assert len(started) <= 2
+
+
+@pytest.mark.kafka
+async def test_a_tombstone_is_passed_over_and_a_schema_registry_frame_is_opened(radio, kafka):
+    letters, reader = await asyncio.gather(radio.dead_letters(), radio.start())
+    framed = b"\0" + (7).to_bytes(4) + play("framed")
+    for key, value in enumerate([None, framed, b"{broken", play("bare")]):
+        await kafka.produce(radio.plays, [value], key=bytes([key]))
+    await soon(lambda: "bare" in reader.users and letters.events)
+    assert reader.users == ["framed", "bare"]
+    assert letters.events[0].place.startswith(f"{radio.plays}/0/2@")

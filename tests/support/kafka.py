@@ -89,10 +89,11 @@ class Broker:
         finally:
             await client.close()
 
-    async def create(self, topic, partitions=1):
+    async def create(self, topic, partitions=1, config=None):
+        new = NewTopic(topic, partitions, 1, topic_configs=config)
         async with self.admin() as admin:
             # The name of a topic that is being deleted is taken for a moment longer.
-            while (await admin.create_topics([NewTopic(topic, partitions, 1)])).topic_errors[0][1]:
+            while (await admin.create_topics([new])).topic_errors[0][1]:
                 await asyncio.sleep(0.05)
 
     async def has_partitions(self, topic, count):
@@ -160,7 +161,8 @@ class Broker:
             "group.min.session.timeout.ms": 1000,
             "broker.heartbeat.interval.ms": 500,
             "broker.session.timeout.ms": 4000,
-            "log.cleaner.enable": "false",
+            "log.cleaner.backoff.ms": 500,
+            "log.cleaner.dedupe.buffer.size": 2_000_000,
             "log.index.size.max.bytes": 100_000,
             "num.network.threads": 1,
             "num.io.threads": 2,

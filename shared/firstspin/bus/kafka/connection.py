@@ -3,13 +3,15 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer
 from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaError
+from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 
 from firstspin.errors import InputError, UnavailableError
 from firstspin.settings import Settings
@@ -118,6 +120,16 @@ class _Reader(AIOKafkaConsumer):  # type: ignore[misc]
             await super().stop()
         finally:
             await self._client.close()
+
+
+def _contains_abort_marker(_: PartitionRecords, batch: Iterator[Any]) -> bool:
+    marker = next(batch, None)
+    return marker is not None and bool(ControlRecord.parse(marker.key) == ABORT_MARKER)
+
+
+# Compaction leaves the batch that ended a transaction in place, but empty. aiokafka 0.14 raises an
+# error there, and never gets past it. It has no public way to change that.
+PartitionRecords._contains_abort_marker = _contains_abort_marker
 
 
 def _security(settings: KafkaSettings) -> dict[str, Any]:

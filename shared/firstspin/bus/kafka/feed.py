@@ -25,6 +25,7 @@ from firstspin.retry import until_it_works
 from firstspin.store.positions import Position, PositionMovedError, Positions
 
 CHECK_SECONDS = 1.0
+FRAME_BYTES = 5  # a Schema Registry puts a zero byte and the schema's number before the JSON
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ def as_records(partition: TopicPartition, fetched: Sequence[ConsumerRecord]) -> 
     return [
         Record(
             each.key or b"",
-            each.value or b"",
+            value[FRAME_BYTES:] if (value := each.value or b"")[:1] == b"\0" else value,
             each.timestamp / 1000 if each.timestamp > 0 else time.time(),
             f"{log_name}/{each.offset}@{each.timestamp}",
         )

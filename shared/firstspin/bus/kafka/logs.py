@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
-from firstspin.bus.kafka.connection import Connection
+from firstspin.bus.kafka.connection import Connection, stop
 from firstspin.bus.kafka.metadata import Description, describe
 from firstspin.errors import InputError, UnavailableError
 from firstspin.events import TOPICS
@@ -27,6 +27,7 @@ class Logs:
     def __init__(self, connection: Connection, reader: AIOKafkaConsumer) -> None:
         self._connection = connection
         self._reader = reader
+        self._spares: list[AIOKafkaConsumer] = []
         self.own_topics = [connection.settings.prefix + topic.name for topic in TOPICS]
 
     async def describe(self, topics: Collection[str]) -> dict[str, Description]:
@@ -56,8 +57,7 @@ class Logs:
         self, partition: TopicPartition, start: int, end: int
     ) -> ConsumerRecord | None:
         """Compaction and transactions leave offsets that hold no record."""
-        reader = self._connection.reader(auto_offset_reset="none", fetch_max_wait_ms=10)
-        async with self._connection.started(reader), self._connection.request():
+        async with self._spare_reader() as reader, self._connection.request():
             reader.assign([partition])
             reader.seek(partition, start)
             while await reader.position(partition) < end:
@@ -65,6 +65,26 @@ class Logs:
                     record = fetched[partition][0]
                     return record if record.offset < end else None
         return None
+
+    @asynccontextmanager
+    async def _spare_reader(self) -> AsyncIterator[AIOKafkaConsumer]:
+        """Kept for the next call unless it fails, since every transaction leaves a gap to check."""
+        is_new = not self._spares
+        options = {"auto_offset_reset": "none", "fetch_max_wait_ms": 10}
+        reader = self._connection.reader(None, **options) if is_new else self._spares.pop()
+        try:
+            if is_new:
+                async with self._connection.request():
+                    await reader.start()
+            yield reader
+        except BaseException:
+            await stop(reader)
+            raise
+        reader.unsubscribe()
+        self._spares.append(reader)
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(stop, self._spares))
 
     async def create_own_topics(self) -> list[str]:
         """Create the missing ones, and return their names."""
@@ -101,4 +121,8 @@ async def open_logs(connection: Connection) -> AsyncIterator[Logs]:
     await connection.check()
     reader = connection.reader()
     async with connection.started(reader):
-        yield Logs(connection, reader)
+        logs = Logs(connection, reader)
+        try:
+            yield logs
+        finally:
+            await logs.close()

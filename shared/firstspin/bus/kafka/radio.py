@@ -47,6 +47,8 @@ class RadioFormat:
 
     def decode(self, value: bytes) -> Played | None:
         """None for a record that is no play, or too short a one."""
+        if not value:  # a tombstone, which only tells a compacted topic to drop a key
+            return None
         record = msgspec.json.decode(value, type=dict)
         if any(_as_text(_at(record, path)) not in among for path, among in self._wanted.items()):
             return None
