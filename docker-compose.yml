@@ -8,6 +8,8 @@ x-firstspin: &firstspin
   build:
     context: .
     dockerfile: infra/Dockerfile
+    args:
+      DESCRIPTOR: ${FIRSTSPIN_DESCRIPTOR:-cs}
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -16,6 +18,8 @@ x-firstspin: &firstspin
       required: false
   environment: &environment
     FIRSTSPIN_HOST: 0.0.0.0 # inside the container; only `ports` reach this machine
+    FIRSTSPIN_DATA: /data
+    FIRSTSPIN_AVATAR_FOLDER: "" # a path of this machine, which only the descriptor is given
     FIRSTSPIN_REDIS_URL: redis://redis:6379
     FIRSTSPIN_KAFKA_BROKERS: kafka:19092
     FIRSTSPIN_KAFKA_CREATE_TOPICS: "false"
@@ -49,6 +53,15 @@ services:
   descriptor:
     <<: *service
     command: [run, descriptor, --port, "9100"]
+    environment:
+      <<: *environment
+      FIRSTSPIN_AVATAR_FOLDER: ${FIRSTSPIN_AVATAR_FOLDER:+/avatars}
+    volumes:
+      - firstspin:/data
+      - type: bind
+        source: ${FIRSTSPIN_AVATAR_FOLDER:-/dev/null} # a mount cannot be left out
+        target: /avatars
+        read_only: true
 
   neighbor:
     <<: *service
@@ -79,8 +92,8 @@ services:
 
   redis:
     image: redis:8.10.1
-    # With "everysec", a slow disk makes Redis answer before it writes, which a crash then loses.
-    command: [redis-server, --appendonly, "yes", --appendfsync, "no", --aof-load-truncated, "no", --save, "", --maxmemory-policy, noeviction]
+    # Only with "always" is a write on disk before Redis answers it.
+    command: [redis-server, --appendonly, "yes", --appendfsync, always, --aof-load-truncated, "no", --save, "", --maxmemory-policy, noeviction]
     restart: unless-stopped
     volumes: ["redis:/data"]
     healthcheck:

@@ -25,14 +25,20 @@ services:
   alertmanager:
     image: prom/alertmanager:v0.34.0
     restart: unless-stopped
+    # Given this file first, compose would look for .env only in infra/.
+    env_file:
+      - path: ../.env
+        required: false
     environment:
-      ALERT_WEBHOOK_URL: ${ALERT_WEBHOOK_URL:-}
+      EXPORTED_WEBHOOK_URL: ${ALERT_WEBHOOK_URL:-}
+      FIRSTSPIN_API_KEY: ""
+      FIRSTSPIN_READ_KEY: ""
     # Its configuration cannot read a variable, but it can read a file.
     entrypoint:
       - /bin/sh
       - -c
       - >-
-        printf %s "$$ALERT_WEBHOOK_URL" > /alertmanager/webhook-url &&
+        printf %s "$${EXPORTED_WEBHOOK_URL:-$$ALERT_WEBHOOK_URL}" > /alertmanager/webhook-url &&
         exec /bin/alertmanager --config.file=/etc/firstspin/alertmanager.yml
         --storage.path=/alertmanager --cluster.listen-address= "$$@"
       - alertmanager
