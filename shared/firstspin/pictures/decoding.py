@@ -1,10 +1,12 @@
 """A picture file as a viewer shows it: upright, on white, in 8-bit RGB, at one size."""
 
 import io
+import threading
 import warnings
+from contextlib import closing, nullcontext
 
 import numpy as np
-import pillow_heif
+import pi_heif  # type: ignore[import-untyped]
 from PIL import ExifTags, IcoImagePlugin, Image, PngImagePlugin, UnidentifiedImageError
 
 from firstspin.arrays import Pixels
@@ -13,6 +15,7 @@ from firstspin.errors import InputError, TooLargeError
 SIDE = 128
 MAX_BYTES = 20_000_000
 MAX_PIXELS = 100_000_000
+MAX_SIDE = 1_000_000  # each row costs memory of its own, however narrow it is
 
 # Listed one by one, because Pillow also opens formats such as EPS by starting another program.
 FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF", "HEIF", "ICO")
@@ -28,9 +31,11 @@ _TURNS = {
 }
 _OVERSAMPLING = 3  # cheap reductions stop at this multiple of SIDE, and a good filter does the rest
 _COMPRESSION_NOISE = 12  # levels, of 255
+_LARGE_PIXELS = 4_000_000
+_one_large_picture = threading.Lock()  # so that many threads take little more memory than one
 
 Image.init()
-pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # Pillow's default refuses a valid PNG whose colour profile is over 1 MB.
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 # The size is checked here, and metadata that cannot be read is done without.
@@ -55,12 +60,10 @@ def decode(
     kind = _format_of(data)
     try:
         image = _open(data, kind)
-        if image.width * image.height > max_pixels:
-            raise TooLargeError(
-                f"the picture has {image.width:,} × {image.height:,} pixels, "
-                f"more than the limit of {max_pixels:,}"
-            )
-        return _normalised(image, native_size)
+        _check_size(*image.size, max_pixels)
+        is_large = image.width * image.height > _LARGE_PIXELS
+        with _one_large_picture if is_large else nullcontext(), closing(image):
+            return _normalised(image, native_size)
     except (InputError, MemoryError):
         raise
     except Image.DecompressionBombError as error:
@@ -104,6 +107,14 @@ def _open(data: bytes, kind: str) -> Image.Image:
     return Image.open(file, formats=FORMATS)
 
 
+def _check_size(width: int, height: int, max_pixels: int) -> None:
+    too_many = f"the picture has {width:,} × {height:,} pixels, more than the limit of"
+    if width * height > max_pixels:
+        raise TooLargeError(f"{too_many} {max_pixels:,}")
+    if max(width, height) > MAX_SIDE:
+        raise TooLargeError(f"{too_many} {MAX_SIDE:,} a side")
+
+
 def _normalised(image: Image.Image, native_size: bool) -> Pixels:
     drafted = None if native_size else image.draft(None, (_OVERSAMPLING * SIDE,) * 2)
     _scale_colour_key(image)
@@ -140,10 +151,13 @@ def _turn_upright(image: Image.Image) -> Image.Transpose | None:
 def _eight_bit(image: Image.Image) -> Image.Image:
     """Scale deep grey, which Pillow's own conversion would clip to white."""
     if image.mode in ("I", "F"):  # 32-bit TIFF has no set range, so take the usual one that fits
-        levels = np.nan_to_num(np.asarray(image, np.float32), posinf=0).clip(min=0)
+        levels = np.array(image, np.float32)  # changed in place, since it may be large
+        levels[~(np.isfinite(levels) & (levels > 0))] = 0
         brightest = float(levels.max())
         white = next((usual for usual in (1, 255, 65535) if brightest <= usual), brightest)
-        return Image.fromarray((levels * (255 / white) + 0.5).astype(np.uint8))
+        levels *= 255 / white
+        levels += 0.5
+        return Image.fromarray(levels.astype(np.uint8))
     if not image.mode.startswith("I;16"):
         return image
     levels = np.asarray(image)

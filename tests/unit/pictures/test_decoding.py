@@ -4,6 +4,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
@@ -16,7 +17,12 @@ WHITE = [255, 255, 255]
 
 def saved(image, kind="PNG", **options):
     file = io.BytesIO()
-    image.save(file, kind, **options)
+    if kind == "HEIF":  # the product's own library only decodes
+        turn = image.getexif().get(ExifTags.Base.Orientation, 1)
+        heif = pillow_heif.from_bytes("RGB", image.size, image.tobytes())
+        heif.save(file, original_orientation=turn, **options)
+    else:
+        image.save(file, kind, **options)
     return file.getvalue()
 
 
@@ -55,6 +61,12 @@ def test_every_format_gives_the_same_picture(kind):
 @pytest.mark.parametrize("size", [(3001, 2003), (90, 700)])
 def test_the_whole_picture_is_resized_and_none_is_cropped(size):
     assert difference(decode(saved(quarters(*size), "JPEG")), quarters(SIDE, SIDE)) < 3
+
+
+@pytest.mark.parametrize("size", [(1, 80_000_000), (80_000_000, 1)])
+def test_a_very_long_picture_is_refused_from_its_header(size):
+    with pytest.raises(TooLargeError, match="1,000,000 a side"):
+        decode(png(*size))
 
 
 def test_one_pixel_is_a_picture():
