@@ -220,3 +220,10 @@ def test_a_plain_http_avatar_elsewhere_is_not_fetched(api, serve):
         assert lastfm.download(f"{api.url}/Ann.png")
         assert lastfm.download(f"{elsewhere.url}/Ann.png") is None
     assert elsewhere.requests == []
+
+
+def test_by_default_it_makes_one_request_a_second(api, folder):
+    options = ["--seed", "Ann", "--max-users", 1, "--totals-only", "--api-url", f"{api.url}/2.0/"]
+    firstspin("fetch-lastfm", folder, *options, env={"FIRSTSPIN_LASTFM_API_KEY": KEY})
+    times = [request["at"] for request in api.requests]
+    assert times[-1] - times[0] >= 0.7 * (len(times) - 1) > 0

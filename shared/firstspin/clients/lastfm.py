@@ -31,7 +31,7 @@ class NoProfileError(Exception):
 
 
 class Lastfm:
-    def __init__(self, api_key: str, url: str = API_URL, requests_a_second: float = 5) -> None:
+    def __init__(self, api_key: str, url: str = API_URL, requests_a_second: float = 1) -> None:
         if not _is_web_address(url):
             raise InputError("The Last.fm API's address must start with http:// or https://.")
         self._key, self._url = api_key, httpx.URL(url)

@@ -25,11 +25,20 @@ def fetch_lastfm(
     totals_only: Annotated[
         bool, typer.Option("--totals-only", help="Plays per artist, not every listen: far faster.")
     ] = False,
-    rate: Annotated[float, typer.Option(min=0.01, help="Requests a second.")] = 5,
+    rate: Annotated[
+        float,
+        typer.Option(
+            min=0.01, help="Requests a second. Last.fm may suspend a key that makes several."
+        ),
+    ] = 1,
     api_url: Annotated[str | None, typer.Option(help="Another server with the same API.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Collect avatars and listening from Last.fm, with the key in FIRSTSPIN_LASTFM_API_KEY."""
+    """Collect avatars and listening from Last.fm, with the key in FIRSTSPIN_LASTFM_API_KEY.
+
+    Last.fm's API terms allow only non-commercial use, and no use of images, which takes in avatars.
+    For either, first get its permission: partners@last.fm.
+    """
     from firstspin.clients.lastfm import API_URL, Lastfm
     from firstspin.clients.lastfm_folder import Collection
     from firstspin.readers import read_groups
