@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from typing import NoReturn, TypeVar
 
@@ -11,10 +12,21 @@ from firstspin.errors import UnavailableError
 
 PASSING_FAULTS = (UnavailableError, OSError, redis.exceptions.RedisError)
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
+# What redis-py puts before a pipeline's error. Its arguments may name a user.
+_QUOTED_COMMAND = re.compile(r"Command # \d+ \(.*\) of pipeline caused error: ", re.DOTALL)
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
+
+
+def described(fault: Exception) -> str:
+    """For a log. The `repr` of a Redis error leaves out its message.
+
+    >>> described(redis.ResponseError("Command # 1 (GET ann) of pipeline caused error: NOPERM"))
+    'ResponseError: NOPERM'
+    """
+    return f"{type(fault).__name__}: {_QUOTED_COMMAND.sub('', str(fault))}"
 
 
 async def until_it_works(
@@ -26,7 +38,7 @@ async def until_it_works(
             return await attempt()
         except PASSING_FAULTS as fault:
             if pause == FIRST_PAUSE:
-                log.warning("retrying until a fault passes", extra={"fault": repr(fault)})
+                log.warning("retrying until a fault passes", extra={"fault": described(fault)})
             on_fault()
         await asyncio.sleep(pause)
         pause = min(2 * pause, LONGEST_PAUSE)

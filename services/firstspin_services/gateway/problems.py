@@ -1,5 +1,8 @@
 """Errors as RFC 9457 problem details."""
 
+import logging
+import time
+from functools import lru_cache
 from http import HTTPStatus
 
 import msgspec
@@ -11,10 +14,12 @@ from starlette.responses import Response
 
 from firstspin.errors import InputError, TooLargeError, UnavailableError
 from firstspin.pictures import NotAPictureError
-from firstspin.retry import PASSING_FAULTS
+from firstspin.retry import PASSING_FAULTS, described
 
 MEDIA_TYPE = "application/problem+json"
 EXPECTED = (HTTPException, RequestValidationError, InputError, ClientDisconnect, *PASSING_FAULTS)
+
+log = logging.getLogger(__name__)
 
 
 class Problem(msgspec.Struct):
@@ -47,8 +52,14 @@ async def answer_with_problem(_: Request, error: Exception) -> Response:
         case ClientDisconnect():
             return problem(400, "The request ended early.")
         case _ if isinstance(error, PASSING_FAULTS):
+            _log_once(described(error), minute=time.monotonic() // 60)
             return problem(503, passing_cause(error), {"Retry-After": "1"})
     return problem(500, "The gateway failed; its log has the cause.")
+
+
+@lru_cache(maxsize=100)
+def _log_once(fault: str, minute: float) -> None:
+    log.warning("answering 503", extra={"fault": fault})
 
 
 def passing_cause(error: Exception) -> str:

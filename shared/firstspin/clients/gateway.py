@@ -45,8 +45,17 @@ class Client:
         """For FIRSTSPIN_URL and FIRSTSPIN_API_KEY, or else what `up` left in the data folder."""
         settings = Settings.read()
         folder = DataFolder(settings.data)
-        own_url = folder.url() or f"http://127.0.0.1:{settings.port}"
-        url = (settings.url or own_url).rstrip("/")
+        own_url = folder.url()
+        # Whatever answers on the usual port may be serving the original of this folder.
+        if (
+            not (settings.url or own_url)
+            and "data" in settings.model_fields_set
+            and folder.was_used
+        ):
+            raise UnavailableError(
+                f"No firstspin is running on {folder.path}: start `firstspin up`."
+            )
+        url = (settings.url or own_url or f"http://127.0.0.1:{settings.port}").rstrip("/")
         if given := settings.api_key or settings.read_key:
             return cls(url, given.get_secret_value())
         # The folder's key is for the folder's gateway, and is never sent elsewhere.

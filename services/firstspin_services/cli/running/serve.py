@@ -1,6 +1,7 @@
 """`up` and `run`."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,10 +41,14 @@ def up(
 
 
 def announce(system: "System") -> None:
-    # A browser never sends a fragment. A key that the operator set is not ours to print.
+    # A key that the operator set is not ours to print, and none belongs in a log file.
     is_own_key = system.key == system.folder.stored_key()
+    # A browser never sends a fragment.
+    fragment = f"#key={system.key}" if is_own_key and sys.stdout.isatty() else ""
     print(f"firstspin is ready at {system.url}")
-    print(f"  Console    {system.url}/{f'#key={system.key}' if is_own_key else ''}")
+    print(f"  Console    {system.url}/{fragment}")
+    if is_own_key:
+        print(f"  Key        in {system.folder.key_file}")
     print(f"  API docs   {system.url}/docs")
     print(f"  Commands   export FIRSTSPIN_DATA={shlex.quote(str(system.folder.path))}")
     print("Ctrl-C stops it.", flush=True)
