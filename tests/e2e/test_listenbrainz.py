@@ -61,6 +61,15 @@ def error_of(response, status):
     return response.json()["error"]
 
 
+@pytest.mark.parametrize("root", ["//1/", "/1//"])
+def test_a_doubled_slash_is_forgiven(embedded, root):
+    user, url = f"jellyfin{root}", embedded.url + root
+    headers = signed(issue(embedded, user))
+    assert embedded.call("GET", f"{url}validate-token", headers=headers)["valid"]
+    embedded.call("POST", f"{url}submit-listens", json=body(scrobble()), headers=headers)
+    assert playcounts(embedded, user) == {"Low": 1}
+
+
 def test_the_real_client_submits_listens_and_each_counts_once(embedded):
     client = scrobbler(embedded, issue(embedded, "Zoë/AC"))
     history = [liblistenbrainz.Listen("Amber", "311", NOON + 300 * n) for n in range(6)]

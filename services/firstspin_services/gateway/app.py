@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from importlib.metadata import version
+from operator import attrgetter
 from pkgutil import iter_modules
 from typing import Any
 
@@ -33,7 +34,9 @@ def create_app(gateway: Gateway) -> FastAPI:
     app = Api(
         title="firstspin",
         version=version("firstspin"),
+        docs_url=None,
         redoc_url=None,
+        generate_unique_id_function=attrgetter("name"),  # a generated client's method names
         redirect_slashes=False,
         exception_handlers=dict.fromkeys([*EXPECTED, Exception], answer_with_problem),
     )

@@ -1,5 +1,6 @@
-"""What happens around every request: the key, names in the path, and metrics."""
+"""What happens around every request: the key, names in the path, its body, and metrics."""
 
+import re
 import time
 from functools import cache
 from hmac import compare_digest
@@ -14,10 +15,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from firstspin.errors import InputError
 from firstspin.listens import check_name
 from firstspin.service import Context
+from firstspin.settings.gateway import GatewaySettings
+from firstspin_services.gateway.bodies import Bodies
 from firstspin_services.gateway.problems import problem
 
 PREVIEW = "/v1/recommendations/preview"
 OPERATORS_ONLY = ("/v1/dead-letters", "/v1/export", "/v1/tokens")
+STREAMED = "/v1/import"  # the one body that is never held whole
+# Jellyfin's plugin adds its own slash to an address that ends in one.
+SCROBBLING = re.compile(r"^/+1/+")
 METHODS = frozenset({"GET", "POST", "PUT", "PATCH", "DELETE"})
 
 
@@ -37,6 +43,7 @@ class Guard:
         self._app = app
         self._api_key, self._read_key = _bytes(settings.api_key), _bytes(settings.read_key)
         self._max_name_length = settings.max_name_length
+        self._bodies = Bodies(settings, GatewaySettings.read())
 
         @cache
         def seconds(method: str, route: str, status: int) -> Histogram:
@@ -61,7 +68,15 @@ class Guard:
         if scope["path"].startswith("/v1/"):
             scope["path"] = scope["raw_path"].decode("latin-1")
             refusal = self._check_key(scope) or self._check_names(scope["path"])
-        await (refusal or self._app)(scope, receive, send_and_measure)
+        else:
+            scope["path"] = SCROBBLING.sub("/1/", scope["path"])
+        if refusal or scope["method"] == "GET":
+            await (refusal or self._app)(scope, receive, send_and_measure)
+        elif scope["path"] == STREAMED:
+            await self._app(scope, self._bodies.in_time(receive), send_and_measure)
+        else:
+            with self._bodies.held(self._bodies.in_time(receive)) as bounded:
+                await self._app(scope, bounded, send_and_measure)
 
     def _check_key(self, scope: Scope) -> Response | None:
         scheme, _, key = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")

@@ -15,7 +15,9 @@ from starlette.responses import JSONResponse, Response
 
 from firstspin.errors import InputError
 from firstspin.retry import PASSING_FAULTS
+from firstspin.settings.gateway import GatewaySettings
 from firstspin.telemetry import exposition
+from firstspin_services.runner.headers import bounded_protocol
 from firstspin_services.runner.wiring import Wired
 
 PROBE_SECONDS = 3
@@ -99,6 +101,7 @@ async def serve_http(app: Starlette, listener: socket.socket) -> AsyncIterator[N
     config = uvicorn.Config(
         app,
         lifespan="off",
+        http=bounded_protocol(GatewaySettings.read().receive_timeout),
         ws="none",
         log_config=None,
         access_log=False,
