@@ -160,10 +160,10 @@ def _eight_bit(image: Image.Image) -> Image.Image:
         return Image.fromarray(levels.astype(np.uint8))
     if not image.mode.startswith("I;16"):
         return image
-    levels = np.asarray(image)
-    grey = (levels >> 8).astype(np.uint8)
+    deep = np.asarray(image)
+    grey = (deep >> 8).astype(np.uint8)
     if "transparency" in image.info:
-        grey[levels == image.info["transparency"]] = 255
+        grey[deep == image.info["transparency"]] = 255
     return Image.fromarray(grey)
 
 
