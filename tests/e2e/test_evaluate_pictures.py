@@ -80,7 +80,7 @@ def test_unusable_avatars_are_counted_and_left_out(radio):
     [
         ("ann,Air,9\nbob,Air,9", [], "2 have no file"),
         ("sim-00001,Air,5", [], "more than 5 times"),
-        ("sim-00001,Air,9", ["--descriptor", "sift"], "no descriptor 'sift'"),
+        ("sim-00001,Air,9", ["--descriptor", "surf"], "no descriptor 'surf'"),
         ("sim-00001,Air,9", ["--report", "absent/report.html"], "a folder that exists"),
         ("sim-00001,Air,9", ["--report", "plays.csv"], "overwrite"),
     ],
@@ -90,3 +90,9 @@ def test_bad_input_is_refused_with_its_cause(radio, rows, options, cause):
     result = evaluate("picture", radio / "plays.csv", *options, cwd=radio, check=False)
     assert (result.returncode, result.stdout) == (1, "")
     assert cause in result.stderr
+
+
+def test_colour_sift_can_be_evaluated(tmp_path):
+    SimulatedCommunity.generate(listeners=12).write(tmp_path)
+    result = as_json("groups", tmp_path / "groups.csv", "--descriptor", "sift", "--k", 3)
+    assert (result["descriptor"], result["scored_users"]) == ("sift", 12)

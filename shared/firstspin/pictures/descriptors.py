@@ -14,6 +14,8 @@ _CLASSES = {
     "dc": ("dominant_color", "DominantColor"),
     "fused": ("fused", "Fused"),
     "dinov2": ("dinov2", "Dinov2"),
+    "siglip": ("siglip", "Siglip"),
+    "sift": ("color_sift", "ColorSift"),
 }
 DESCRIPTOR_NAMES = tuple(_CLASSES)
 

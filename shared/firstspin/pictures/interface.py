@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from firstspin.arrays import Codes, Pixels, Scores
+from firstspin.arrays import Codes, Numbers, Pixels, Scores
 
 
 class Descriptor(Protocol):
@@ -22,6 +22,18 @@ class Descriptor(Protocol):
         """→ (pictures, length)."""
         rows = [self.describe(pixels) for pixels in pixels_list]
         return np.array(rows, np.uint8).reshape(-1, self.length)
+
+    def measure(self, pixels_list: Sequence[Pixels]) -> Codes:
+        """A row for each picture, which `encode` turns into its codes.
+
+        Evaluations take these two steps, because a descriptor may learn from a collection. For one
+        that learns nothing, the measures are the codes.
+        """
+        return self.describe_many(pixels_list)
+
+    def encode(self, measures: Codes, training: Numbers, seed: int) -> Codes:
+        """→ (pictures, length), having learned from the rows `training` and no others."""
+        return measures
 
     def distances(self, queries: Codes, codes: Codes) -> Scores:
         """(queries, length), (pictures, length) → (queries, pictures)."""

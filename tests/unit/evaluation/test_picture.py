@@ -16,6 +16,7 @@ from firstspin.evaluation.pictures.precision import evaluate_picture
 from firstspin.evaluation.pictures.sweep import hits_by_k
 from firstspin.models.interactions import Interactions, Vocabulary
 from firstspin.pictures import DESCRIPTOR_NAMES, decode, descriptor, picture_files
+from firstspin.pictures.color_structure import ColorStructure
 from firstspin.readers import playcounts, read, read_groups
 from firstspin.simulation import SimulatedCommunity
 
@@ -83,7 +84,7 @@ def test_groups_are_guessed_by_the_others_at_every_k():
     ]
 
 
-@pytest.mark.parametrize("name", [name for name in DESCRIPTOR_NAMES if name != "dinov2"])
+@pytest.mark.parametrize("name", sorted({*DESCRIPTOR_NAMES} - {"dinov2", "siglip", "sift"}))
 def test_any_descriptor_can_be_evaluated(name):
     community, described_by = SimulatedCommunity.generate(150, picture_signal=1), descriptor(name)
     codes = described_by.describe_many([decode(community.avatar(user)) for user in range(150)])
@@ -92,6 +93,22 @@ def test_any_descriptor_can_be_evaluated(name):
     assert [point.k for point in study.curve][-2:] == [100, 149]
     if name != "eh":  # a simulated avatar shows its group by colour alone
         assert study.gain(study.results["learned"]).low > 0
+
+
+def test_a_descriptor_learns_from_no_user_whom_it_scores():
+    class Telling(ColorStructure):
+        def encode(self, measures, training, seed):
+            """Every code says whether its picture was learned from."""
+            return np.isin(np.arange(len(measures)), training)[:, None] * np.ones_like(measures)
+
+    users = [str(user) for user in range(30)]
+    avatars = Avatars(Telling(), dict.fromkeys(users, np.zeros(256, np.uint8)))
+    panel = picture_study.Panel.draw(avatars, users, k=2, seed=0)
+    assert sorted(place for fold in panel.folds for place in fold.places) == list(range(30))
+    for fold in panel.folds:
+        held_out = panel.scored[fold.places]
+        assert np.flatnonzero(fold.codes[:, 0] == 0).tolist() == sorted(held_out)
+        assert np.isin(panel.neighbors[fold.places, :2], held_out).all()
 
 
 def test_one_group_is_refused():
@@ -136,6 +153,13 @@ def test_the_learned_model_beats_the_vote_on_groups(genres, genre_avatars, descr
     accuracy = evaluate_groups(genres, genre_avatars, k=281).as_json()["accuracy"]
     assert accuracy["learned"] > accuracy["picture"]
     assert accuracy["learned"] >= {"cs": 0.467, "dinov2": 0.58}[described_by.name]
+
+
+@pytest.mark.vision
+def test_siglip_tells_genres_apart_from_a_few_hundred_faces(data, genres):
+    files = dict(sorted(picture_files(data / "genres/avatars").items())[:300])
+    study = evaluate_groups(genres, Avatars.load(files, descriptor("siglip")), k=25)
+    assert study.as_json()["accuracy"]["learned"] >= 0.6
 
 
 def test_shuffled_avatars_give_no_gain_and_the_served_list_loses_nothing(fans, fan_avatars):

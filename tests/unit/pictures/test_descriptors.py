@@ -15,8 +15,9 @@ from firstspin.pictures.color_structure import ColorStructure, colour_bins
 
 @pytest.fixture(
     params=[
-        pytest.param(name, marks=[pytest.mark.vision] if name == "dinov2" else [])
+        pytest.param(name, marks=[pytest.mark.vision] if name in ("dinov2", "siglip") else [])
         for name in DESCRIPTOR_NAMES
+        if name != "sift"  # whose codes depend on a vocabulary
     ]
 )
 def method(request):
@@ -75,8 +76,8 @@ def test_a_view_is_described_like_its_copy(method):
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(InputError, match="'sift': use one of cs, cl, eh, dc, fused, dinov2"):
-        descriptor("sift")
+    with pytest.raises(InputError, match="'surf': use one of cs, cl, eh, dc, fused, dinov2"):
+        descriptor("surf")
 
 
 @given(st.integers(1, 150), st.integers(1, 150), st.integers(0, 1000))

@@ -12,6 +12,7 @@ from firstspin_services.cli.reading import with_read_options
 if TYPE_CHECKING:
     from firstspin.evaluation.pictures.avatars import Avatars
     from firstspin.evaluation.pictures.study import Study
+    from firstspin.models.interactions import Interactions
     from firstspin.readers import ReadOptions
 
 commands = typer.Typer()
@@ -20,7 +21,10 @@ AvatarsOption = Annotated[
     Path, typer.Option("--avatars", metavar="DIR", help="Pictures named <user>.<extension>.")
 ]
 DescriptorOption = Annotated[
-    str, typer.Option("--descriptor", metavar="NAME", help="cs, cl, eh, dc, fused or dinov2.")
+    str,
+    typer.Option(
+        "--descriptor", metavar="NAME", help="cs, cl, eh, dc, fused, sift, dinov2 or siglip."
+    ),
 ]
 KOption = Annotated[int, typer.Option("--k", min=1, max=5000, help="How many neighbors vote.")]
 ShuffleFlag = Annotated[
@@ -52,20 +56,15 @@ def picture(
     from firstspin import readers
     from firstspin.evaluation.pictures.groups import evaluate_groups
     from firstspin.evaluation.pictures.precision import evaluate_picture
-    from firstspin.models.interactions import Interactions
-    from firstspin.settings import Settings
 
     check_destination(report, file, groups_file)
-    history = readers.read(file, options)
-    for reason, rows in history.check().skipped.items():
-        note(f"skipped {rows:,} rows: {reason}")
-    table = Interactions.from_frame(readers.playcounts(history), Settings.read().like_after)
+    table = read_likes(file, options)
     members = readers.read_groups(groups_file) if groups_file else None
-    avatars = _describe(folder, descriptor, seed if shuffle else None)
+    avatars = describe_folder(folder, descriptor, seed if shuffle else None)
     studies = [evaluate_picture(table, avatars, k, n, seed)]
     if members is not None:
         studies.append(evaluate_groups(members, avatars, k, seed))
-    _show(studies, k, report, as_json)
+    _show(studies, file, k, report, as_json)
 
 
 @commands.command()
@@ -85,11 +84,22 @@ def groups(
 
     check_destination(report, file)
     members = read_groups(file)
-    avatars = _describe(folder, descriptor, seed if shuffle else None)
-    _show([evaluate_groups(members, avatars, k, seed)], k, report, as_json)
+    avatars = describe_folder(folder, descriptor, seed if shuffle else None)
+    _show([evaluate_groups(members, avatars, k, seed)], file, k, report, as_json)
 
 
-def _describe(folder: Path, name: str, shuffle_seed: int | None) -> "Avatars":
+def read_likes(file: Path, options: "ReadOptions") -> "Interactions":
+    from firstspin import readers
+    from firstspin.models.interactions import Interactions
+    from firstspin.settings import Settings
+
+    history = readers.read(file, options)
+    for reason, rows in history.check().skipped.items():
+        note(f"skipped {rows:,} rows: {reason}")
+    return Interactions.from_frame(readers.playcounts(history), Settings.read().like_after)
+
+
+def describe_folder(folder: Path, name: str, shuffle_seed: int | None = None) -> "Avatars":
     from firstspin.evaluation.pictures.avatars import Avatars
     from firstspin.pictures import descriptor, picture_files
     from firstspin.settings import Settings
@@ -109,7 +119,7 @@ def _describe(folder: Path, name: str, shuffle_seed: int | None) -> "Avatars":
     return avatars if shuffle_seed is None else avatars.shuffled(shuffle_seed)
 
 
-def _show(studies: list["Study"], k: int, report: Path | None, as_json: bool) -> None:
+def _show(studies: list["Study"], file: Path, k: int, report: Path | None, as_json: bool) -> None:
     from firstspin.evaluation.pictures import report as picture_report
 
     for study in studies:
@@ -125,5 +135,5 @@ def _show(studies: list["Study"], k: int, report: Path | None, as_json: bool) ->
             print_table(*picture_report.methods_table(study), title=picture_report.title(study))
             print(f"\n{picture_report.who_was_scored(study)}\n")
     if report:
-        picture_report.report(studies).write(report)
+        picture_report.report(studies, file.name).write(report)
         note(f"wrote {report}")

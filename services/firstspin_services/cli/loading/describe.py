@@ -22,7 +22,7 @@ def describe(
             "--descriptor",
             metavar="NAME",
             help="cs (Color Structure), cl (Color Layout), eh (Edge Histogram), "
-            "dc (Dominant Color), fused (cs, cl and eh) or dinov2.",
+            "dc (Dominant Color), fused (cs, cl and eh), dinov2 or siglip.",
         ),
     ] = "cs",
     bins: Annotated[

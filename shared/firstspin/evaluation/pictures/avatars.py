@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from xxhash import xxh3_128_digest
 
 from firstspin.arrays import Codes, Numbers, Pixels, numbers
 from firstspin.errors import InputError
@@ -33,7 +34,7 @@ class Coverage:
 @dataclass(frozen=True)
 class Avatars:
     descriptor: Descriptor
-    usable: dict[str, Codes]
+    usable: dict[str, Codes]  # user → what the descriptor measured
     generic: set[str] = field(default_factory=set)  # flat, or shared by many
     unreadable: dict[str, str] = field(default_factory=dict)  # user → why
     is_shuffled: bool = False
@@ -50,7 +51,7 @@ class Avatars:
         max_pixels: int = MAX_PIXELS,
     ) -> Self:
         """Describe each user's file. Users who are not evaluated still show what is generic."""
-        codes: dict[str, Codes] = {}
+        measures: dict[str, Codes] = {}
         unreadable = {}
         users = list(files)
         for start in range(0, len(users), _BATCH):
@@ -65,11 +66,15 @@ class Avatars:
                     continue
                 if not is_flat(pixels):
                     pictures[user] = pixels
-            codes.update(zip(pictures, descriptor.describe_many([*pictures.values()]), strict=True))
+            measures.update(zip(pictures, descriptor.measure([*pictures.values()]), strict=True))
             advance(len(batch))
 
-        sharers = Counter(code.tobytes() for code in codes.values())
-        usable = {u: c for u, c in codes.items() if sharers[c.tobytes()] < generic_users}
+        sharers = Counter(xxh3_128_digest(own.data) for own in measures.values())
+        usable = {
+            user: own
+            for user, own in measures.items()
+            if sharers[xxh3_128_digest(own.data)] < generic_users
+        }
         return cls(descriptor, usable, files.keys() - usable - unreadable.keys(), unreadable)
 
     def shuffled(self, seed: int) -> Self:
@@ -87,7 +92,7 @@ class Avatars:
         return Coverage(usable, len(named) - usable - generic - unreadable, generic, unreadable)
 
     def of(self, users: Sequence[str]) -> tuple[Codes, Numbers]:
-        """(users, length) codes, and the rows among them that hold a usable avatar."""
+        """A row of measures for each user, and the rows among them that hold a usable avatar."""
         rows = numbers([row for row, user in enumerate(users) if user in self.usable])
         if len(rows) < 2:
             found = self.coverage(users)
@@ -96,6 +101,5 @@ class Avatars:
                 f"{found.total:,} users {found.missing:,} have no file, {found.generic:,} a flat "
                 f"or widely shared picture and {found.unreadable:,} an unreadable one"
             )
-        codes = np.zeros((len(users), self.descriptor.length), np.uint8)
-        codes[rows] = [self.usable[users[row]] for row in rows]
-        return codes, rows
+        blank = np.zeros_like(self.usable[users[rows[0]]])
+        return np.array([self.usable.get(user, blank) for user in users]), rows

@@ -34,12 +34,13 @@ def evaluate_groups(
     # To the model of taste, a group is the one artist that its members like.
     membership = csr_array((np.ones(len(users), np.float32), (np.arange(len(users)), labels)))
     learned = np.empty(len(panel.scored))
-    for model, known, places in panel.folds(membership):
-        community = Community(numbers(np.bincount(labels[known])), len(known))
-        for place in places:
+    for fold in panel.folds:
+        model = panel.fit(fold, membership)
+        community = Community(numbers(np.bincount(labels[fold.known])), len(fold.known))
+        for place in fold.places:
             user, theirs = panel.scored[place], labels[panel.neighbors[place, : panel.k]]
             ballots = Ragged(theirs, np.ones_like(theirs))
-            evidence = Evidence(picture=panel.codes[user], neighbor_likes=ballots)
+            evidence = Evidence(picture=fold.codes[user], neighbor_likes=ballots)
             learned[place] = model.scores(evidence, community).argmax() == labels[user]
 
     others = {

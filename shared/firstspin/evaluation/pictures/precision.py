@@ -5,7 +5,7 @@ import numpy as np
 from firstspin.arrays import Ragged, numbers
 from firstspin.errors import InputError
 from firstspin.evaluation.pictures.avatars import Avatars
-from firstspin.evaluation.pictures.study import Panel, Results, Study
+from firstspin.evaluation.pictures.study import Fold, Panel, Results, Study
 from firstspin.evaluation.pictures.sweep import hits_by_k
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
@@ -26,9 +26,10 @@ def evaluate_picture(
 
     swept = hits_by_k(table.likes, panel.scored, panel.neighbors, n) / n
     learned, untrained = np.empty((2, len(panel.scored)))
-    for model, _, places in panel.folds(table.likes):
-        for place in places:
-            learned[place], untrained[place] = _hits(table, panel, place, n, model, PictureTaste())
+    for fold in panel.folds:
+        models = panel.fit(fold, table.likes), PictureTaste()
+        for place in fold.places:
+            learned[place], untrained[place] = _hits(table, panel, fold, place, n, *models)
     others = {
         "learned": learned / n,
         "untrained": untrained / n,
@@ -39,7 +40,7 @@ def evaluate_picture(
 
 
 def _hits(
-    table: Interactions, panel: Panel, place: int, n: int, *models: PictureTaste
+    table: Interactions, panel: Panel, fold: Fold, place: int, n: int, *models: PictureTaste
 ) -> list[int]:
     """What each model would serve one user as a newcomer, held against what they like."""
     user = panel.scored[place]
@@ -49,7 +50,7 @@ def _hits(
     everyone_else = Community(fans, table.community.listeners - 1)
     theirs = table.likes[panel.neighbors[place, : panel.k]]
     neighbor_likes = Ragged(numbers(theirs.indices), numbers(np.diff(theirs.indptr)))
-    evidence = Evidence(picture=panel.codes[user], neighbor_likes=neighbor_likes)
+    evidence = Evidence(picture=fold.codes[user], neighbor_likes=neighbor_likes)
     lists = (top(model.scores(evidence, everyone_else), fans, n, fans > 0) for model in models)
     return [len(set(served.tolist()).intersection(liked.tolist())) for served in lists]
 

@@ -1,6 +1,6 @@
 """What the two picture evaluations share: who is scored, the folds, and the form of the result."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -25,35 +25,45 @@ Results = NDArray[np.float64]  # one for each scored user
 
 
 @dataclass(frozen=True)
+class Fold:
+    """Some of the scored users, and everyone whom a descriptor or a model may learn from."""
+
+    places: list[int]  # in `Panel.scored`
+    known: Numbers  # all other users who have a usable avatar
+    codes: Codes  # everyone's
+
+
+@dataclass(frozen=True)
 class Panel:
     """The users who are scored, and their picture-neighbors. Numbers are rows of `users`."""
 
     avatars: Avatars
     users: Sequence[str]
-    codes: Codes
     pictured: Numbers  # all who have a usable avatar
     scored: Numbers  # all of those, or a sample; in random order
+    folds: list[Fold]
     neighbors: Numbers  # (scored, the largest k)
     k: int
     seed: int
 
     @classmethod
     def draw(cls, avatars: Avatars, users: Sequence[str], k: int, seed: int) -> Self:
-        codes, pictured = avatars.of(users)
+        measures, pictured = avatars.of(users)
         scored = np.random.default_rng(seed).permutation(pictured)[:MAX_SCORED]
-        largest_k = max(k, MAX_SWEPT // len(scored))
-        neighbors = nearest(avatars.descriptor, codes, scored, pictured, largest_k)
-        k = min(k, neighbors.shape[1])
-        return cls(avatars, users, codes, pictured, scored, neighbors, k, seed)
+        largest_k = min(max(k, MAX_SWEPT // len(scored)), len(pictured) - 1)
+        folds, neighbors = [], np.empty((len(scored), largest_k), np.int32)
+        for places in np.array_split(np.arange(len(scored)), min(FOLDS, len(scored))):
+            held_out = scored[places]
+            known = np.setdiff1d(pictured, held_out)
+            codes = avatars.descriptor.encode(measures, known, seed)
+            folds.append(Fold(places.tolist(), known, codes))
+            neighbors[places] = nearest(avatars.descriptor, codes, held_out, pictured, largest_k)
+        return cls(avatars, users, pictured, scored, folds, neighbors, min(k, largest_k), seed)
 
-    def folds(self, likes: Weights) -> Iterator[tuple[PictureTaste, Numbers, list[int]]]:
-        """A model, the users it was fitted on, and the places in `scored` of those it never saw."""
-        for places in np.array_split(np.arange(len(self.scored)), min(FOLDS, len(self.scored))):
-            known = np.setdiff1d(self.pictured, self.scored[places])
-            model = PictureTaste.fit(
-                self.avatars.descriptor.name, self.codes[known], likes[known], self.seed
-            )
-            yield model, known, places.tolist()
+    def fit(self, fold: Fold, likes: Weights) -> PictureTaste:
+        """A model that has never seen the fold's users."""
+        name = self.avatars.descriptor.name
+        return PictureTaste.fit(name, fold.codes[fold.known], likes[fold.known], self.seed)
 
 
 @dataclass(frozen=True)
