@@ -1,6 +1,7 @@
 """When each import was first seen, which stays its date however often it is sent again."""
 
-from firstspin.store import Database
+from firstspin.store import Database, keys
+from firstspin.store.transactions import Transaction
 
 
 class Imports:
@@ -8,4 +9,9 @@ class Imports:
         self._database = database
 
     async def first_seen(self, name: str, now: float) -> float:
-        return float(await self._database.call("first_seen", name, now))
+        key = keys.IMPORTS.key()
+        [replies] = await self._database.write(
+            Transaction(("HSETNX", key, name, now), ("HGET", key, name))
+        )
+        assert replies
+        return min(float(replies[1]), now)  # the clock may have been ahead then

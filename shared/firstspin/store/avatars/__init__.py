@@ -1,0 +1,1 @@
+"""Avatars, their descriptors, and their neighborhoods."""

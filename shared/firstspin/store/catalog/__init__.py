@@ -1,0 +1,1 @@
+"""Artists and tracks: their numbers, their names, and what the operator says of them."""

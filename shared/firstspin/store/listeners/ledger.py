@@ -1,0 +1,173 @@
+"""Counts a batch of listens, totals and thumbs, each once however often it is sent."""
+
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firstspin.events import OnAir, PreferencesChanged
+from firstspin.listen_log import NO_TRACK, How
+from firstspin.listens import Listen, Total
+from firstspin.store import Database
+from firstspin.store.catalog.artists import Artists
+from firstspin.store.catalog.tracks import Title, Tracks
+from firstspin.store.listeners import counts
+from firstspin.store.listeners.editing import Edit, Records
+from firstspin.store.listeners.posting import Posting, forget_impossible_totals
+from firstspin.store.listeners.records import (
+    CHUNKS,
+    CLOCK_SLACK_SECONDS,
+    COUNTS,
+    RECOUNTS,
+    TAIL,
+    TOTALS,
+    Record,
+)
+from firstspin.store.listeners.reports import Reports, Verdict, distinct
+from firstspin.store.transport.topics import Outgoing
+from firstspin.tracks import NO_ARTIST
+
+FIELDS = (COUNTS, RECOUNTS, TOTALS, TAIL, CHUNKS)
+
+Announce = Callable[[PreferencesChanged], Outgoing]
+Places = NDArray[np.intp]
+
+
+class Ledger:
+    def __init__(self, database: Database, announce: Announce) -> None:
+        self.records = Records(database)
+        self.artists, self.tracks = Artists(database), Tracks(database)
+        self.like_after = database.settings.like_after
+        self.announce = announce
+
+    async def apply(self, reports: Reports, now: float) -> NDArray[np.uint8]:
+        """Each report's Verdict. Safe to repeat."""
+        counting = _Counting(self, reports, now)
+        while users := counting.take_waiting_users():
+            await self.records.edit(users, FIELDS, counting.change, is_answered=False)
+        # Repeats too, since a crash may have come between counting them and this.
+        rows = counting.columns.rows
+        heard = np.flatnonzero(
+            (counting.verdicts <= Verdict.REPEATED)
+            & (rows["track"] != NO_TRACK)
+            & counting.columns.is_listen
+        )
+        if len(heard):
+            await self.tracks.witness(rows["track"][heard], counting.user_numbers[heard])
+        return counting.verdicts
+
+
+class _Counting:
+    """One batch. Its arrays have a place for each report."""
+
+    def __init__(self, ledger: Ledger, reports: Reports, now: float) -> None:
+        self.columns = reports.columns()
+        self.verdicts = np.zeros(len(reports), np.uint8)
+        self.user_numbers = np.zeros(len(reports), np.int32)
+        self._ledger, self._reports, self._now = ledger, reports, now
+        users, user_of = distinct(list(map(str, map(attrgetter("user"), reports.reports))))
+        by_user = np.argsort(user_of, kind="stable")
+        ends = np.cumsum(np.bincount(user_of)).tolist()
+        spans = map(slice, [0, *ends], ends)
+        self._waiting = {user: by_user[span] for user, span in zip(users, spans, strict=True)}
+        self._places_of: dict[str, Places] = {}
+
+    def take_waiting_users(self) -> list[str]:
+        self._places_of, self._waiting = self._waiting, {}
+        return list(self._places_of)
+
+    async def change(self, edit: Edit) -> None:
+        if not (admitted := {each: p for each in edit.records if len(p := self._admit(each))}):
+            return
+        await self._number_names(np.sort(np.concatenate(list(admitted.values()))))
+        if (self.columns.rows["artist"] == NO_ARTIST).any():
+            admitted = {each: p for each, p in map(self._with_artists, admitted.items()) if len(p)}
+            if not admitted:
+                return
+        await edit.sign_up(admitted, self._now)
+
+        lengths = list(map(len, admitted.values()))
+        ends = np.cumsum(lengths).tolist()
+        slices = dict(zip(admitted, map(slice, [0, *ends], ends), strict=True))
+        posting = Posting(self._reports, self.columns, np.concatenate(list(admitted.values())))
+        await edit.read_more({each: posting.fields_needed(each, own) for each, own in slices.items()})
+        self.user_numbers[posting.places] = np.repeat([r.own.number for r in admitted], lengths)
+
+        likes_before = {}
+        for record, own in slices.items():
+            if record[TOTALS] and record.own.active_at > self._now + CLOCK_SLACK_SECONDS:
+                forget_impossible_totals(record, self._now)
+            if not posting.has_only_listens(own):
+                likes_before[record] = set(self._liked(record).tolist())
+            posting.post(record, own)
+            if record.changed:
+                record.own.active_at = self._now
+        self.verdicts[posting.places] = np.where(posting.is_new, Verdict.COUNTED, Verdict.REPEATED)
+        self._tell(edit, posting, np.repeat(np.array(list(admitted)), lengths), slices, likes_before)
+
+    def _admit(self, record: Record) -> Places:
+        """The places of the user's reports that may count. The others get their verdicts."""
+        places, account = self._places_of[record.name], record.account
+        if not (record.tombstone or (account and (account.expired_before or account.merged_into))):
+            return places
+        times, received_at = self.columns.rows["time"][places], self.columns.received_at[places]
+        erased = record.erased_before(self._now)
+        is_erased = (received_at <= erased) | (times < np.floor(erased))
+        # What arrived by a clock that was ahead is compared with the erasure by that clock.
+        is_ahead = received_at > self._now + CLOCK_SLACK_SECONDS
+        is_erased |= is_ahead & (received_at <= record.erasure.at)
+        is_expired = times < (account.expired_before if account else 0)
+        self.verdicts[places[is_expired]] = Verdict.EXPIRED
+        self.verdicts[places[is_erased]] = Verdict.ERASED
+        places = places[~(is_erased | is_expired)]
+        if account and (heir := account.merged_into):
+            self._waiting[heir] = np.union1d(self._waiting.get(heir, places), places)
+            return places[:0]
+        return places
+
+    def _with_artists(self, admitted: tuple[Record, Places]) -> tuple[Record, Places]:
+        record, places = admitted
+        is_nobody = self.columns.rows["artist"][places] == NO_ARTIST
+        self.verdicts[places[is_nobody]] = Verdict.NO_ARTIST
+        return record, places[~is_nobody]
+
+    async def _number_names(self, places: Places) -> None:
+        """Only now, so that an erased user's reports leave no names behind."""
+        every, rows = self._reports.reports, self.columns.rows
+        reports = every if len(places) == len(every) else [every[p] for p in places.tolist()]
+        credits, credit_of = distinct(list(map(attrgetter("artist", "artist_id"), reports)))
+        artists = np.array(await self._ledger.artists.number_credits(credits))[credit_of]
+        named: list[Title] = [
+            (NO_ARTIST, None, None) if type(each) is Total else (artist, each.track, each.track_id)  # type: ignore[union-attr]
+            for artist, each in zip(artists.tolist(), reports, strict=True)
+        ]
+        titles, title_of = distinct(named)
+        rows["artist"][places] = artists
+        rows["track"][places] = np.array(await self._ledger.tracks.number_titles(titles))[title_of]
+
+    def _liked(self, record: Record) -> NDArray[np.int32]:
+        return counts.liked_in(counts.counts_of(record), self._ledger.like_after)
+
+    def _tell(
+        self,
+        edit: Edit,
+        posting: Posting,
+        record_of: NDArray[np.object_],
+        slices: dict[Record, slice],
+        likes_before: dict[Record, set[int]],
+    ) -> None:
+        """Give the community the new likes, and the services what was live."""
+        rows, is_live = posting.columns.rows, posting.columns.is_live
+        events = {bucket: PreferencesChanged([], 0, None, [], [], []) for bucket in {r.bucket for r in slices}}
+        gained: dict[Record, list[int]] = {}
+        for at in np.flatnonzero(posting.plays == self._ledger.like_after + 1).tolist():
+            gained.setdefault(record_of[at], []).append(int(rows["artist"][at]))
+        for record in gained.keys() | likes_before.keys():
+            liked, new, lost = self._liked(record), gained.get(record, []), []
+            if (before := likes_before.get(record)) is not None:
+                after = set(liked.tolist())
+                new, lost = sorted(after - before), sorted(before - after)
+            edit.news(record).likes_changed(record, liked, new, lost)
+            if (new or lost) and is_live[slices[record]].any():
+                events[record.bucket].likes_changed.append(record.own.number)

@@ -1,1 +1,0 @@
-return { call_sliced('HMGET', ARTIST_NAMES, ARGV), call_sliced('HMGET', ARTIST_IDS, ARGV) }

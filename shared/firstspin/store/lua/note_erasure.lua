@@ -1,1 +1,0 @@
-note_erasure(ARGV[1])

@@ -1,1 +1,0 @@
-reply(ARGV[1], ARGV[2])

@@ -1,0 +1,1 @@
+"""What carries events and messages between services."""
