@@ -126,7 +126,7 @@ class ArtistSearch:
         whole = distances(LETTERS)
         begun = np.min([distances(len(typed) + more) for more in range(-typos, typos + 1)], axis=0)
         for count in range(1, typos + 1):
-            yield places[whole == count]
+            yield places[(whole == count) & self._is_start[places]]
             yield places[begun == count]
 
     def _allowed(self, places: Places, allowed: Mask) -> Places:

@@ -17,7 +17,7 @@ _RECENT = struct.Struct("<IHI")  # artist, track digest, time
 _DECODERS = {
     name: msgspec.json.Decoder(get_args(hint)[1])
     for name, hint in get_type_hints(Catalog).items()
-    if name != "version"
+    if name not in ("version", "swept")
 }
 
 
@@ -43,7 +43,7 @@ class CatalogStore:
         if self._catalog.version != version:
             async with self._loading:
                 if self._catalog.version != version:
-                    fields = {name: await self._read_field(name) for name in _DECODERS}
+                    fields: dict[str, Any] = {n: await self._read_field(n) for n in _DECODERS}
                     self._catalog = Catalog(version, **fields)
         return self._catalog
 
