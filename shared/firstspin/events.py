@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from msgspec import Meta, Struct
 from msgspec.json import Decoder
 
-from firstspin.listens import Listen, Text, Time, Total
+from firstspin.listens import Direction, Listen, Text, Thumb, Time, Total
 from firstspin.preferences import MAX_PLAYS
 
 Source = Literal["popular", "picture", "hybrid"]
@@ -48,11 +48,12 @@ class NeighborsFound(Event):
 
 
 class Played(Listen, kw_only=True, forbid_unknown_fields=False):
-    """One listen from an outside producer or, if it has `plays`, one total."""
+    """One listen from an outside producer. With `plays` it is a total, and with `thumb` a thumb."""
 
     v: Literal[1] = 1
     plays: Annotated[int, Meta(ge=0, le=MAX_PLAYS)] | None = None
     as_of: Time | None = None
+    thumb: Direction | None = None
 
 
 class Submission(Struct, array_like=True):
@@ -66,6 +67,16 @@ class Submission(Struct, array_like=True):
     reply_to: str | None
     listens: list[Listen]
     totals: list[Total]
+    thumbs: list[Thumb] = []
+
+
+class OnAir(Struct, array_like=True, gc=False):
+    """How a track that the radio handed out was received."""
+
+    user: int
+    time: float
+    skipped: bool
+    ticket: str
 
 
 class PreferencesChanged(Event):
@@ -80,6 +91,7 @@ class PreferencesChanged(Event):
     active: list[int] = []  # the users who listened
     first_plays: list[tuple[int, int, float]] = []  # user, artist, time
     likes: list[tuple[int, int, float]] = []  # the same, for the play that made a like
+    on_air: list[OnAir] = []  # the listens that came with a ticket, skips too
 
 
 class Item(Struct, omit_defaults=True):

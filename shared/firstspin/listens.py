@@ -4,20 +4,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from operator import attrgetter
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from firstspin.errors import InputError
-from firstspin.preferences import MAX_PLAYS, MAX_SECONDS_AHEAD
+from firstspin.preferences import MAX_PLAYS, MAX_SECONDS_AHEAD, tidy
 
 # Producers write the band 311, and numeric ids, as JSON numbers. They are read as text.
 Text = str | int
 Time = Annotated[float | str, Meta(description="Unix seconds or ISO 8601; UTC if it has no zone.")]
+Direction = Literal["up", "down", "none"]
+
+PLAY_SECONDS = 30  # anything shorter is a skip
 
 
 class Listen(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """One play of an artist by a user."""
+    """One play of an artist by a user or, if `skipped` or under 30 seconds, one skip."""
 
     user: Text
     artist: Text
@@ -26,6 +29,9 @@ class Listen(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     track_id: Text | None = None
     listened_at: Time | None = None
     id: Text | None = None
+    ms_played: Annotated[float, Meta(ge=0)] | None = None
+    skipped: bool | None = None
+    ticket: str | None = None  # as the radio handed it out
 
 
 class Total(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -37,6 +43,28 @@ class Total(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     artist_id: Text | None = None
     as_of: Time | None = None
     id: Text | None = None
+
+
+class Thumb(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """What a user thinks of a track. The latest word stands, and "none" takes one back."""
+
+    user: Text
+    artist: Text
+    thumb: Direction
+    artist_id: Text | None = None
+    track: Text | None = None
+    track_id: Text | None = None
+    at: Time | None = None
+
+
+AnyReports = Sequence[Listen] | Sequence[Total] | Sequence[Thumb]
+
+# For each kind of report: its time, and its texts beside `user` and `artist`.
+_FIELDS: dict[type, tuple[str, tuple[str, ...]]] = {
+    Listen: ("listened_at", ("artist_id", "id", "track", "track_id", "ticket")),
+    Total: ("as_of", ("artist_id", "id")),
+    Thumb: ("at", ("artist_id", "track", "track_id")),
+}
 
 
 def unix_seconds(time: float | str) -> float:
@@ -81,7 +109,7 @@ def named_by_position(position: int) -> Iterator[None]:
         raise InputError(f"{error} - at `$[{position}]`") from None
 
 
-def check_reports(reports: Sequence[Listen] | Sequence[Total], now: float, max_length: int) -> None:
+def check_reports(reports: AnyReports, now: float, max_length: int) -> None:
     """Refuse what the types alone allow but the ledger cannot count. Times become seconds."""
     try:
         _check_together(reports, now, max_length)
@@ -92,26 +120,35 @@ def check_reports(reports: Sequence[Listen] | Sequence[Total], now: float, max_l
         raise
 
 
-def _check_together(reports: Sequence[Listen | Total], now: float, max_length: int) -> None:
+def _check_together(reports: AnyReports, now: float, max_length: int) -> None:
     """A field at a time, which is faster than a report at a time."""
 
     def given(field: str) -> set[Any]:
         return set(map(attrgetter(field), reports)) - {None}
 
-    are_listens = not reports or isinstance(reports[0], Listen)
+    if not reports:
+        return
+    kind = next(kind for kind in _FIELDS if isinstance(reports[0], kind))
+    time_field, text_fields = _FIELDS[kind]
     for field in ("user", "artist"):
         for name in given(field):
             check_name(field, name, max_length)
-    for field in ("artist_id", "id", *(("track", "track_id") if are_listens else ())):
+    for field in text_fields:
         if max(map(len, map(str, given(field))), default=0) > max_length:
             raise InputError(f"`{field}` is longer than {max_length:,} characters")
 
-    field = "listened_at" if are_listens else "as_of"
-    times = [time for time in map(attrgetter(field), reports) if time is not None]
+    if kind is Thumb and not all(map(_names_a_track, reports)):
+        raise InputError("a thumb needs a `track` or a `track_id`")
+
+    times = [time for time in map(attrgetter(time_field), reports) if time is not None]
     if str in set(map(type, times)):
         for report in reports:
-            if (time := getattr(report, field)) is not None:
-                setattr(report, field, checked_time(time, now))
+            if (time := getattr(report, time_field)) is not None:
+                setattr(report, time_field, checked_time(time, now))
     elif times:
         checked_time(min(times), now)
         checked_time(max(times), now)
+
+
+def _names_a_track(thumb: Any) -> bool:
+    return any(name is not None and tidy(str(name)) for name in (thumb.track, thumb.track_id))

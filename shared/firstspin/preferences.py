@@ -1,4 +1,4 @@
-"""What makes two names one artist, two reports one listen, and plays a like."""
+"""The product's limits, how texts are compared, and what makes a like."""
 
 import unicodedata
 from functools import lru_cache
@@ -37,28 +37,8 @@ def identity(name: str, operator_id: str | None = None) -> str:
 
 
 def mark(text: str) -> int:
-    """A stable 63-bit digest, which fits Redis's compact sets of integers."""
+    """A stable 63-bit digest, which fits a signed integer."""
     return xxh3_64_intdigest(text.encode()) >> 1
-
-
-def listen_mark(
-    listen_id: str | None, listened_at: float | None, artist: str, track: str, origin: str
-) -> int:
-    """The same number for every report of one listen of one user.
-
-    `artist` and `track` are identities. `origin` says where the report came from, and only
-    matters when there is nothing else to go by.
-
-    >>> listen_mark(None, 60.0, "=air", "", "row 1") == listen_mark(None, 60, "=air", "", "row 2")
-    True
-    >>> listen_mark(None, None, "=air", "", "row 1") == listen_mark(None, None, "=air", "", "row 2")
-    False
-    """
-    if listen_id:
-        return mark(f"i{listen_id}")
-    if listened_at is not None:
-        return mark(f"t{round(listened_at * 1e6)} {len(artist)}{artist}{track}")
-    return mark(f"o{origin}")
 
 
 def is_liked(plays: int, like_after: int = LIKE_AFTER_PLAYS) -> bool:

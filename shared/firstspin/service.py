@@ -7,9 +7,10 @@ from typing import Any
 from starlette.applications import Starlette
 
 from firstspin.bus import Bus, Subscription
+from firstspin.events import Topic
 from firstspin.settings import Settings
 from firstspin.store import Database
-from firstspin.store.mailbox import Mailbox
+from firstspin.store.transport.mailbox import Mailbox
 from firstspin.telemetry import Metrics
 
 SERVICES = ("gateway", "descriptor", "neighbor", "recommender", "listening", "trainer", "monitor")
@@ -33,6 +34,7 @@ class Service:
     """What each service's `build(context)` returns, once it is fit to handle events."""
 
     subscriptions: Sequence[Subscription[Any]] = ()
+    gives: Sequence[Topic[Any]] = ()  # the topics that it writes to
     tasks: Sequence[Job] = ()
     is_ready: Callable[[], bool] = lambda: True
     model_version: Callable[[], int | None] = lambda: None

@@ -26,7 +26,7 @@ from firstspin.preferences import LIKE_AFTER_PLAYS
 from firstspin.settings import Settings
 from firstspin.settings.kafka import KafkaSettings
 from firstspin.store import connect
-from firstspin.store.mailbox import Mailbox
+from firstspin.store.transport.mailbox import Mailbox
 from firstspin_services.gateway.state import ROWS_A_RECORD
 from firstspin_services.runner.embedded_redis import persistence, redis_server
 from firstspin_services.runner.host import YOUNG_OBJECTS, running

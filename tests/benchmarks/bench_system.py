@@ -22,7 +22,7 @@ from firstspin.events import NEIGHBORS_FOUND, NeighborsFound, Topic
 from firstspin.settings import Settings
 from firstspin.simulation import SimulatedCommunity
 from firstspin.store import connect
-from firstspin.store.positions import Positions
+from firstspin.store.transport.positions import Positions
 from firstspin.telemetry import Metrics
 from firstspin_services.runner.embedded_redis import persistence, redis_server
 from firstspin_services.runner.host import running

@@ -6,7 +6,7 @@ import pytest
 
 from firstspin.errors import InputError, UnavailableError
 from firstspin.events import AVATAR_UPLOADED, LISTENING_EVENTS
-from firstspin.store.topics import TopicStreams
+from firstspin.store.transport.topics import TopicStreams
 from tests.support.bus import event, open_lane, soon
 
 USERS = list(range(60))

@@ -4,8 +4,8 @@ from firstspin.errors import InputError, UnavailableError
 from firstspin.listens import Listen
 from firstspin.settings import Settings
 from firstspin.store import connect
-from firstspin.store.ledger import Entries, Ledger
-from firstspin.store.listeners import Listeners
+from firstspin.store.listeners.ledger import Entries, Ledger
+from firstspin.store.listeners.reading import Listeners
 from firstspin_services.runner import embedded_redis
 from tests.support import require
 

@@ -7,10 +7,10 @@ from firstspin.catalog import CatalogEntry
 from firstspin.listens import Total
 from firstspin.service import Context
 from firstspin.serving import Options, Serving
-from firstspin.store.catalog import CatalogStore
-from firstspin.store.ledger import Entries, Ledger
-from firstspin.store.mailbox import Mailbox
-from firstspin.store.snapshots import Snapshots
+from firstspin.store.catalog.entries import CatalogStore
+from firstspin.store.listeners.ledger import Entries, Ledger
+from firstspin.store.transport.mailbox import Mailbox
+from firstspin.store.models.snapshots import Snapshots
 from firstspin.telemetry import Metrics
 from firstspin_services import trainer
 

@@ -14,7 +14,7 @@ from firstspin.bus.kafka import kafka_bus
 from firstspin.bus.streams import StreamsBus
 from firstspin.events import DEAD_LETTERS
 from firstspin.settings.kafka import KafkaSettings
-from firstspin.store.positions import Positions
+from firstspin.store.transport.positions import Positions
 from firstspin.telemetry import Metrics
 from firstspin_services.runner.host import running
 from tests.support.kafka import new_prefix

@@ -9,7 +9,7 @@ from firstspin.errors import InputError
 from firstspin.events import AVATAR_UPLOADED, AvatarUploaded
 from firstspin.listens import check_name
 from firstspin.service import Context, Service
-from firstspin.store.avatars import Avatars, blank_pixels
+from firstspin.store.avatars.pictures import Avatars, blank_pixels
 from firstspin_services.descriptor.picture_store import fetch_picture
 
 

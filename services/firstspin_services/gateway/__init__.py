@@ -14,7 +14,7 @@ from firstspin.events import (
 )
 from firstspin.retry import every
 from firstspin.service import Context, Service
-from firstspin.store.avatars import blank_pixels
+from firstspin.store.avatars.pictures import blank_pixels
 from firstspin_services.gateway.app import create_app
 from firstspin_services.gateway.housekeeping import Housekeeping
 from firstspin_services.gateway.state import Gateway

@@ -7,7 +7,7 @@ from redis.exceptions import ResponseError
 
 from firstspin.service import Context
 from firstspin.store.aof import AppendOnlyFile
-from firstspin.store.dead_letters import DeadLetters
+from firstspin.store.transport.dead_letters import DeadLetters
 
 log = logging.getLogger(__name__)
 

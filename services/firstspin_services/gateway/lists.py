@@ -9,7 +9,7 @@ from firstspin.service import Context
 from firstspin.serving import Options, Serving
 from firstspin.serving.neighborhoods import needs_refresh
 from firstspin.settings.monitor import MonitorSettings
-from firstspin.store.listeners import UnchangedError
+from firstspin.store.listeners.reading import UnchangedError
 from firstspin_services.gateway.served import ServedLog
 
 MOST_KEPT_BYTES = 32_000_000

@@ -19,10 +19,10 @@ from firstspin.listens import Listen, Total, check_reports
 from firstspin.preferences import mark
 from firstspin.service import Context
 from firstspin.serving import Serving
-from firstspin.store.avatars import Avatars
-from firstspin.store.dead_letters import DeadLetters
+from firstspin.store.avatars.pictures import Avatars
+from firstspin.store.transport.dead_letters import DeadLetters
 from firstspin.store.imports import Imports
-from firstspin.store.users import Users
+from firstspin.store.listeners.users import Users
 from firstspin_services.gateway.fresh_lists import FreshLists
 from firstspin_services.gateway.lists import Lists
 

@@ -5,7 +5,7 @@ from firstspin.errors import InputError
 from firstspin.events import LISTENING_EVENTS, Played, Submission
 from firstspin.listens import Listen, Total, check_reports
 from firstspin.service import Context, Service
-from firstspin.store.ledger import Entries, Ledger, Outcome
+from firstspin.store.listeners.ledger import Entries, Ledger, Outcome
 
 
 class Listening:

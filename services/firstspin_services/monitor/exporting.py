@@ -8,7 +8,7 @@ import msgspec
 from firstspin.evaluation.live.quality import Quality, Segment, SignalQuality
 from firstspin.evaluation.live.windows import Signal
 from firstspin.service import Context
-from firstspin.store.listeners import Mode
+from firstspin.store.listeners.community import Mode
 from firstspin.store.monitor import MonitorStore
 
 MEANINGS = {

@@ -29,8 +29,8 @@ from firstspin.preferences import mark
 from firstspin.retry import every
 from firstspin.service import Context
 from firstspin.settings.monitor import MonitorSettings
-from firstspin.store.health import Heartbeats
-from firstspin.store.leases import Lease
+from firstspin.store.transport.health import Heartbeats
+from firstspin.store.transport.leases import Lease
 from firstspin.store.monitor import Due, MonitorStore, Reading
 
 UPSTREAM = {"listening", "monitor"}

@@ -28,7 +28,7 @@ from firstspin.neighbors import PictureIndex
 from firstspin.retry import every, until_it_works
 from firstspin.service import Context, Service
 from firstspin.serving.neighborhoods import Question
-from firstspin.store.neighborhoods import Neighborhood, Neighborhoods, packed
+from firstspin.store.avatars.neighborhoods import Neighborhood, Neighborhoods, packed
 from firstspin_services.neighbor.replica import Replica
 
 REFRESH_AFTER_SHARE = 0.1  # of the index has changed

@@ -13,7 +13,7 @@ from firstspin.arrays import Codes, Numbers, numbers
 from firstspin.errors import InputError
 from firstspin.neighbors import PictureIndex
 from firstspin.settings import Settings
-from firstspin.store.neighborhoods import IndexChanges, Neighborhoods
+from firstspin.store.avatars.neighborhoods import IndexChanges, Neighborhoods
 
 USERS_A_PAGE = 500
 

@@ -14,7 +14,7 @@ from firstspin.data_folder import DataFolder
 from firstspin.errors import InputError
 from firstspin.settings import Settings
 from firstspin.store import connect
-from firstspin.store.health import Heartbeats
+from firstspin.store.transport.health import Heartbeats
 from firstspin_services.runner.children import Child, kept_running, started
 from firstspin_services.runner.embedded_redis import persistence, redis_server, socket_folder
 from firstspin_services.runner.host import hosting

@@ -14,8 +14,8 @@ from firstspin.retry import PASSING_FAULTS, until_it_works
 from firstspin.service import Job
 from firstspin.settings import Settings
 from firstspin.store import connect
-from firstspin.store.health import HEARTBEAT_SECONDS, Heartbeat, Heartbeats
-from firstspin.store.mailbox import Mailbox
+from firstspin.store.transport.health import HEARTBEAT_SECONDS, Heartbeat, Heartbeats
+from firstspin.store.transport.mailbox import Mailbox
 from firstspin_services.runner.probes import Probes, Sibling, serve_http
 from firstspin_services.runner.wiring import Wired, open_bus, wire
 

@@ -27,9 +27,9 @@ from firstspin.serving import Options, Serving
 from firstspin.serving.lists import Listing
 from firstspin.settings import Settings
 from firstspin.store import Database, connect
-from firstspin.store.mailbox import Mailbox
-from firstspin.store.topics import Cursor, TopicStreams
-from firstspin.store.training import TrainingSource
+from firstspin.store.transport.mailbox import Mailbox
+from firstspin.store.transport.topics import Cursor, TopicStreams
+from firstspin.store.listeners.training import TrainingSource
 from firstspin.telemetry import Metrics
 from firstspin_services.descriptor import Describing
 from firstspin_services.listening import Listening

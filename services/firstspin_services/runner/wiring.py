@@ -11,8 +11,8 @@ from firstspin.bus.consumer import Consumer
 from firstspin.bus.streams import StreamsBus
 from firstspin.service import Clock, Context, Service
 from firstspin.store import Database
-from firstspin.store.mailbox import Mailbox
-from firstspin.store.positions import Positions
+from firstspin.store.transport.mailbox import Mailbox
+from firstspin.store.transport.positions import Positions
 from firstspin.telemetry import Metrics
 
 

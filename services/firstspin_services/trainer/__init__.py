@@ -8,10 +8,10 @@ from functools import partial
 
 from firstspin.retry import PASSING_FAULTS, every
 from firstspin.service import Context, Service
-from firstspin.store.catalog import CatalogStore
-from firstspin.store.leases import Lease
-from firstspin.store.snapshots import Snapshot, Snapshots
-from firstspin.store.training import Tally, TrainingSource
+from firstspin.store.catalog.entries import CatalogStore
+from firstspin.store.transport.leases import Lease
+from firstspin.store.models.snapshots import Snapshot, Snapshots
+from firstspin.store.listeners.training import Tally, TrainingSource
 from firstspin_services.trainer.fitting import fit
 
 CHECK_SECONDS = 0.25

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol
 import msgspec
 
 from firstspin.events import E, Topic
-from firstspin.store.positions import Position
+from firstspin.store.transport.positions import Position
 
 if TYPE_CHECKING:
     from firstspin.bus.consumer import Consumer

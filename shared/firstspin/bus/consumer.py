@@ -10,7 +10,7 @@ from firstspin.bus import Batch, Bus, Record, Subscription, publish
 from firstspin.errors import InputError
 from firstspin.events import DEAD_LETTERS, DeadLetter, E
 from firstspin.retry import PASSING_FAULTS, until_it_works
-from firstspin.store.positions import Position, PositionMovedError, Positions
+from firstspin.store.transport.positions import Position, PositionMovedError, Positions
 from firstspin.telemetry import Metrics
 
 KEPT_OF_A_DEAD_RECORD = 16_384  # bytes

@@ -16,9 +16,9 @@ from firstspin.bus.consumer import Consumer
 from firstspin.events import TOPICS, Topic
 from firstspin.retry import until_it_works
 from firstspin.store import Database
-from firstspin.store.leases import Lease
-from firstspin.store.positions import Position, PositionMovedError, Positions
-from firstspin.store.topics import Cursor, TopicStreams
+from firstspin.store.transport.leases import Lease
+from firstspin.store.transport.positions import Position, PositionMovedError, Positions
+from firstspin.store.transport.topics import Cursor, TopicStreams
 
 POLL_SECONDS = 0.5  # how often an idle reader does its chores; a record wakes it at once
 BROADCAST_GRACE_SECONDS = 10  # how long records stay for readers that keep no position

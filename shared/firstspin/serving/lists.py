@@ -20,8 +20,8 @@ from firstspin.service import Context
 from firstspin.serving import reasons
 from firstspin.serving.live_model import LiveModel
 from firstspin.serving.neighborhoods import NeighborFinder, needs_refresh
-from firstspin.store.catalog import CatalogStore
-from firstspin.store.listeners import Listener, Listeners
+from firstspin.store.catalog.entries import CatalogStore
+from firstspin.store.listeners.reading import Listener, Listeners
 
 ModelName = Literal["hybrid", "picture-neighbors", "popular"]
 

@@ -14,7 +14,7 @@ from firstspin.models.ranking import top
 from firstspin.pictures import descriptor
 from firstspin.retry import PASSING_FAULTS, every, until_it_works
 from firstspin.service import Context
-from firstspin.store.snapshots import Snapshot, Snapshots
+from firstspin.store.models.snapshots import Snapshot, Snapshots
 
 CHECK_SECONDS = 0.25
 

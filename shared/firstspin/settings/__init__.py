@@ -45,11 +45,15 @@ class Settings(SettingsGroup):
     data: Path = Field(default_factory=lambda: Path.home() / ".local/share/firstspin")
     """The data folder: embedded Redis, the API key and the index file."""
     redis_url: SecretStr | None = None
-    """Your own Redis. If it is unset, `up` starts one."""
+    """Your own Redis: a server, any node of a cluster, or Sentinels. Unset, `up` starts one."""
+    accept_data_loss: bool = False
+    """Work with a Redis that has neither an AOF nor a replica, and so loses writes in a crash."""
     kafka_brokers: str | None = None
     """`host:port,...`. Setting it selects cluster mode."""
-    survive_power_loss: bool = False
-    """Make embedded Redis sync to disk before each answer."""
+    survive_power_loss: bool = True
+    """Put embedded Redis's writes on disk before they are answered."""
+    aof_folder: Path | None = None
+    """Set by `up`: where embedded Redis keeps the files that must be put on disk."""
     demo: bool = False
     """Set by `demo`: the console then says that the community is simulated, and offers samples."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -68,8 +72,8 @@ class Settings(SettingsGroup):
     train_every: float = Field(default=3600.0, gt=0)
     """Seconds between refits, while listens keep arriving."""
 
-    descriptor: Literal["cs", "fused", "dinov2"] = "cs"
-    """How pictures are compared. `dinov2` needs the `vision` extra."""
+    descriptor: Literal["cs", "fused", "dinov2", "siglip"] = "cs"
+    """How pictures are compared. `dinov2` and `siglip` need the `vision` extra."""
     neighbors: int = Field(default=250, ge=1, le=5000)
     """How many picture-neighbors vote."""
     exact_neighbors: bool = False
@@ -105,5 +109,7 @@ class Settings(SettingsGroup):
     """Seconds without progress after which a service is not ready."""
     erase_within: float = Field(default=3600.0, gt=0)
     """Seconds within which a deleted user also leaves the AOF and the index file."""
+    keep_listens_days: float | None = Field(default=None, gt=0)
+    """Days after which a listen leaves its user's log. Its play stays counted. Unset, none does."""
     dead_letter_days: float = Field(default=7.0, gt=0)
     """How long dead letters are kept."""

@@ -83,8 +83,12 @@ class Database:
 
     async def read(self, *commands: Command) -> Replies:
         """The replies to commands of one place, as of one moment."""
-        [[replies]] = await self.call([as_call([Transaction(*commands)])], is_kept=False)
-        return replies  # type: ignore[no-any-return]
+        return (await self.read_each(commands))[0]
+
+    async def read_each(self, *reads: Sequence[Command]) -> list[Replies]:
+        """As `read`, for several places in one round trip."""
+        calls = [as_call([Transaction(*commands)]) for commands in reads]
+        return [replies for [replies] in await self.call(calls, is_kept=False)]
 
     async def write(self, *transactions: Transaction) -> list[Replies | None]:
         """As `run`, but a failover then keeps the writes, so others may be built on them."""
@@ -102,6 +106,8 @@ class Database:
 
     async def call(self, calls: Sequence[Call], is_kept: bool = True) -> Replies:
         """Run scripts. `is_kept` makes the difference between `run` and `write`."""
+        if not calls:
+            return []
         replies: Replies = [None] * len(calls)
         waiting, verb = list(range(len(calls))), "EVALSHA"
         async with asyncio.timeout(TIMEOUT_SECONDS), self._room:
@@ -167,7 +173,9 @@ class Database:
         if await self.command("EXISTS", FORMAT_1_META) and not await self.command(
             "HEXISTS", meta, "upgraded"
         ):
-            raise InputError("The data is in format 1: stop the services, and run `firstspin upgrade`.")
+            raise InputError(
+                "The data is in format 1: stop the services, and run `firstspin upgrade`."
+            )
         stamp = ("HSET", meta, "format", FORMAT, "like_after", like_after, "identity", token_hex(8))
         read = ("HMGET", meta, "format", "like_after", "identity")
         stored_format, stored_like_after, identity = await self.command(*read)

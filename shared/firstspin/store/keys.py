@@ -108,6 +108,7 @@ OUTBOX = Family(None, "outbox", "stream", LOCAL)  # commands on their way to the
 META = Family(COMMUNITY, "meta", "hash", LOCAL)  # the format, and the counters of what follows
 SWITCHES = Family(COMMUNITY, "switches", "hash", KEPT)  # `mode`, and the last number in `users`
 IMPORTS = Family(COMMUNITY, "imports", "hash", KEPT)  # an import's digest -> when first seen
+IMPORT_RECORDS = Family(COMMUNITY, "import-records", "hash", KEPT)  # digest -> its rows' digests
 NAMES = Family(COMMUNITY, "names", "hash", DERIVED)  # packed user -> name
 GROUPS = Family(COMMUNITY, "groups", "hash", DERIVED)  # packed user -> group
 LIKES = Family(COMMUNITY, "likes", "hash", DERIVED)  # packed user -> packed artists

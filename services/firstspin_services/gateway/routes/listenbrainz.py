@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 
 from firstspin.errors import InputError
 from firstspin.listens import Listen, Text, named_by_position
-from firstspin.store.tokens import Tokens
+from firstspin.store.listeners.tokens import Tokens
 from firstspin_services.gateway.messages import json_response, read_json
 from firstspin_services.gateway.problems import EXPECTED, answer_with_problem
 from firstspin_services.gateway.state import Gateway

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from firstspin.evaluation.live.quality import Quality
 from firstspin.listens import Time, check_name, checked_time
 from firstspin.serving import Options
-from firstspin.store.listeners import Mode
+from firstspin.store.listeners.community import Mode
 from firstspin.store.monitor import MonitorStore, Reading
 from firstspin_services.gateway.messages import documented, json_response, read_json
 from firstspin_services.gateway.state import Gateway

@@ -8,9 +8,9 @@ from fastapi import FastAPI, HTTPException, Response
 from firstspin.errors import UnavailableError
 from firstspin.events import DeadLetter
 from firstspin.service import SERVICES
-from firstspin.store.health import Heartbeats
-from firstspin.store.listeners import Mode
-from firstspin.store.snapshots import ModelList, Snapshots
+from firstspin.store.transport.health import Heartbeats
+from firstspin.store.listeners.community import Mode
+from firstspin.store.models.snapshots import ModelList, Snapshots
 from firstspin_services.gateway.messages import Count, documented, json_response
 from firstspin_services.gateway.state import Gateway
 

@@ -16,7 +16,7 @@ from firstspin.events import Item, Recommendations
 from firstspin.models.pictures.neighbors import guess_group
 from firstspin.serving import Options
 from firstspin.serving.lists import ModelName
-from firstspin.store.users import Member
+from firstspin.store.listeners.users import Member
 from firstspin_services.gateway.guard import PREVIEW
 from firstspin_services.gateway.messages import (
     PICTURE_BODY,

@@ -3,7 +3,7 @@
 import msgspec
 from fastapi import FastAPI, HTTPException, Response
 
-from firstspin.store.tokens import Holder, Tokens
+from firstspin.store.listeners.tokens import Holder, Tokens
 from firstspin_services.gateway.messages import documented, json_response
 from firstspin_services.gateway.state import Gateway
 

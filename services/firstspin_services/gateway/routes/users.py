@@ -12,8 +12,8 @@ from firstspin.arrays import numbers
 from firstspin.catalog import ArtistRef
 from firstspin.listens import Text, check_name, named_by_position
 from firstspin.models.pictures.neighbors import guess_group
-from firstspin.store.listeners import AvatarStatus
-from firstspin.store.users import Member, Opinion
+from firstspin.store.listeners.reading import AvatarStatus
+from firstspin.store.listeners.users import Member, Opinion
 from firstspin_services.gateway.messages import Backfill, documented, json_response, read_json
 from firstspin_services.gateway.state import Gateway
 

@@ -20,8 +20,8 @@ from firstspin.errors import InputError, TooLargeError
 from firstspin.events import LISTENING_EVENTS, TOPICS, Topic
 from firstspin.settings.kafka import KafkaSettings
 from firstspin.store import Database
-from firstspin.store.positions import Positions
-from firstspin.store.topics import TopicStreams
+from firstspin.store.transport.positions import Positions
+from firstspin.store.transport.topics import TopicStreams
 
 LISTENS_A_BATCH = 20_000
 EVENTS_A_BATCH = 200  # few enough that a batch of pictures is no stall

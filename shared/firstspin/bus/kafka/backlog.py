@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from aiokafka import TopicPartition
 
 from firstspin.bus.kafka.feed import read_marks
-from firstspin.store.positions import Positions
+from firstspin.store.transport.positions import Positions
 
 
 class Backlog:

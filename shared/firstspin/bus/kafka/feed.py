@@ -22,7 +22,7 @@ from firstspin.bus.consumer import Consumer
 from firstspin.bus.kafka.logs import Extent, Logs
 from firstspin.errors import UnavailableError
 from firstspin.retry import until_it_works
-from firstspin.store.positions import Position, PositionMovedError, Positions
+from firstspin.store.transport.positions import Position, PositionMovedError, Positions
 
 CHECK_SECONDS = 1.0
 FRAME_BYTES = 5  # a Schema Registry puts a zero byte and the schema's number before the JSON

@@ -10,8 +10,8 @@ from firstspin.bus.cancelling import raise_if_cancelled
 from firstspin.events import Topic
 from firstspin.retry import until_it_works
 from firstspin.store import Database
-from firstspin.store.leases import Lease
-from firstspin.store.topics import BEFORE_ALL, TopicStreams
+from firstspin.store.transport.leases import Lease
+from firstspin.store.transport.topics import BEFORE_ALL, TopicStreams
 
 # Each is relayed by the service that writes it, so no other needs to be running.
 OUTBOXES: dict[str, tuple[Topic[Any], ...]] = {

@@ -1,23 +1,24 @@
 """What the picture index is derived from, and the neighborhoods that it finds."""
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
 import numpy as np
 
-from firstspin.arrays import Codes, Numbers
-from firstspin.store import Database
+from firstspin.arrays import Codes, Numbers, numbers
+from firstspin.store import Database, keys
+from firstspin.store.journals import Bookmark
+from firstspin.store.listeners.editing import Records
+from firstspin.store.listeners.news import INDEX_JOURNAL, IndexChange, picture_digest
+from firstspin.store.listeners.records import NEIGHBORHOOD, PICTURE, Record
+from firstspin.store.packing import packed, unpacked
+from firstspin.store.transactions import Transaction
 
 _HEADER = struct.Struct("<dq")
-
-
-def unpacked(data: bytes) -> Numbers:
-    return np.frombuffer(data, "<i4")
-
-
-def packed(values: Numbers) -> bytes:
-    return values.astype("<i4", copy=False).tobytes()
+_decode_change = msgspec.msgpack.Decoder(IndexChange).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,7 @@ class Neighborhood:
 @dataclass(frozen=True, slots=True)
 class IndexChanges:
     users: Numbers | None  # whom to look at again; None if that is everyone
-    cursor: bytes
+    bookmark: Bookmark
     more: bool
     last_user: int
     count: int  # changes since the beginning
@@ -53,23 +54,77 @@ class Candidates:
 
 
 class Neighborhoods:
-    def __init__(self, database: Database) -> None:
-        self._call = database.call
-        self._kind = (database.settings.descriptor, database.settings.generic_avatar_users)
+    """For one index, since it remembers which pictures that has left out as default avatars."""
 
-    async def changes(self, cursor: bytes) -> IndexChanges:
-        users, cursor, last_user, count, head = await self._call("index_changes", cursor)
-        changed = None if users is None else unpacked(users)
-        return IndexChanges(changed, cursor, cursor != head, int(last_user), int(count))
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._settings = database.settings
+        self._records = Records(database)
+        self._generic: set[str] = set()
+
+    async def changes(self, bookmark: Bookmark | None) -> IndexChanges:
+        entries, end, last_user, count = await self._database.read(
+            INDEX_JOURNAL.read_after(bookmark),
+            INDEX_JOURNAL.read_end(),
+            ("HGET", keys.SWITCHES.key(), "users"),
+            ("HGET", keys.META.key(), "index_changes"),
+        )
+        counters, last = (int(last_user or 0), int(count or 0)), INDEX_JOURNAL.end(end)
+        if not (followed := INDEX_JOURNAL.changes(bookmark, entries)):
+            self._generic.clear()
+            return IndexChanges(None, last, False, *counters)
+        changes = list(map(_decode_change, filter(None, followed[0])))
+        users = [user for change in changes for user in change.users]
+        users += await self._sharers_affected({p for change in changes for p in change.pictures})
+        return IndexChanges(numbers(users), followed[1], followed[1] != last, *counters)
 
     async def candidates(self, among: Numbers) -> Candidates:
-        numbers, names, codes = await self._call("candidates", packed(among), *self._kind)
-        rows = np.frombuffer(codes, np.uint8).reshape(len(names), -1 if names else 0)
-        return Candidates(unpacked(numbers).tolist(), [name.decode() for name in names], rows)
+        names = filter(None, await self._records.names_of(among))
+        wanted, records = set(among.tolist()), await self._records.read(set(names), [PICTURE])
+        liking = [r for r in records if r.account and r.own.likes and r.own.number in wanted]
+        pictured = {each: codes for each in liking if (codes := self._codes_of(each))}
+        digests = list(map(picture_digest, pictured.values()))
+        self._generic |= (generic := await self._generic_among(digests))
+        usable = [
+            each for each, digest in zip(pictured, digests, strict=True) if digest not in generic
+        ]
+        usable.sort(key=lambda record: record.own.number)
+        codes = np.frombuffer(b"".join(map(pictured.__getitem__, usable)), np.uint8)
+        return Candidates(
+            [record.own.number for record in usable],
+            [record.name for record in usable],
+            codes.reshape(len(usable), -1 if usable else 0),
+        )
 
     async def picture_of(self, user: str) -> Codes | None:
-        codes = await self._call("picture_of", user, *self._kind)
-        return np.frombuffer(codes, np.uint8) if codes else None
+        """None if the user has no picture that says something about them."""
+        codes = self._codes_of(await self._records.read_one(user, [PICTURE]))
+        if not codes or await self._generic_among([picture_digest(codes)]):
+            return None
+        return np.frombuffer(codes, np.uint8)
 
     async def save(self, user: str, codes: Codes, neighborhood: Neighborhood) -> None:
-        await self._call("save_neighborhood", user, codes.tobytes(), neighborhood.to_bytes())
+        """Unless the picture that it was found for has gone. If it is lost, it is found again."""
+        record = await self._records.read_one(user, [PICTURE])
+        if record.picture.codes == codes.tobytes():
+            saving = Transaction(("HSET", record.key, NEIGHBORHOOD, neighborhood.to_bytes()))
+            await self._database.run(saving.only_if(record[PICTURE], "HGET", record.key, PICTURE))
+
+    def _codes_of(self, record: Record) -> bytes:
+        picture = record.picture
+        return picture.codes if picture.descriptor == self._settings.descriptor else b""
+
+    async def _generic_among(self, pictures: Sequence[str]) -> set[str]:
+        if not pictures:
+            return set()
+        sharers = await self._database.read(*(("SCARD", keys.SHARERS.key(p)) for p in pictures))
+        most = self._settings.generic_avatar_users
+        return {picture for picture, count in zip(pictures, sharers, strict=True) if count >= most}
+
+    async def _sharers_affected(self, pictures: set[str]) -> list[int]:
+        """The users of those pictures that have become default avatars, or stopped being one."""
+        generic = await self._generic_among(list(pictures))
+        flipped = generic ^ (self._generic & pictures)
+        sharers = await self._database.ask(*(("SMEMBERS", keys.SHARERS.key(p)) for p in flipped))
+        self._generic ^= flipped
+        return [int(user) for users in sharers for user in users]

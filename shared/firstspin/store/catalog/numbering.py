@@ -75,8 +75,12 @@ class Numbering:
                 *sliced("HMGET", self._spellings, missing), *sliced("HMGET", self._ids, missing)
             )
             found = list(chain.from_iterable(replies))
-            for number, name, operator_id in zip(missing, found, found[len(missing) :], strict=False):
-                shown[int(number)] = Shown((name or b"").decode(), operator_id and operator_id.decode())
+            for number, name, operator_id in zip(
+                missing, found, found[len(missing) :], strict=False
+            ):
+                shown[int(number)] = Shown(
+                    (name or b"").decode(), operator_id and operator_id.decode()
+                )
         return shown
 
     def forget(self) -> None:

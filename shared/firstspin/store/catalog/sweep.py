@@ -32,6 +32,7 @@ class Usage:
     artists: Numbers
     tracks: Numbers  # each once for each user who has reported it
     reporters: Numbers  # those users
+    thumbed: Numbers  # tracks
 
 
 class Sweep:
@@ -67,6 +68,7 @@ class Sweep:
         listeners = np.bincount(tracks, minlength=self._tracks)
         # Any flag but PUBLIC is the operator's word.
         is_kept = (listeners > 0) | (facts["flags"] & ~np.uint8(TrackFlag.PUBLIC) > 0)
+        is_kept[usage.thumbed[usage.thumbed < self._tracks]] = True
         unused_tracks = np.flatnonzero(~is_kept & (facts["artist"] != NO_ARTIST))
         kept_artists = [usage.artists, facts["artist"][is_kept], catalog.swept]
         kept_artists += numbers(list(catalog.listed)), numbers(list(catalog.withdrawn))
@@ -125,7 +127,10 @@ class Sweep:
         first_bit = np.uint32(1 << (WITNESS_BITS - 1))
         np.bitwise_or.at(exact, tracks, first_bit >> (reporters % WITNESS_BITS).astype(np.uint32))
 
-        is_public, has_enough = facts["flags"] & TrackFlag.PUBLIC > 0, listeners >= LISTENERS_TO_BE_PUBLIC
+        is_public, has_enough = (
+            facts["flags"] & TrackFlag.PUBLIC > 0,
+            listeners >= LISTENERS_TO_BE_PUBLIC,
+        )
         changes = []
         for track in np.flatnonzero(~has_enough & (is_public | (stored & ~exact > 0))).tolist():
             recount = ("BITFIELD", key, "SET", "u32", WITNESS_BITS * track, int(exact[track]))

@@ -85,7 +85,9 @@ class Tracks(Numbering):
         """Note that each of these users has reported that track. Safe to repeat."""
         flags = (await self.facts())["flags"][tracks]
         is_private = flags & TrackFlag.PUBLIC == 0
-        bits = np.unique(tracks[is_private] * np.int64(WITNESS_BITS) + users[is_private] % WITNESS_BITS)
+        bits = np.unique(
+            tracks[is_private] * np.int64(WITNESS_BITS) + users[is_private] % WITNESS_BITS
+        )
         if not len(bits):
             return
         private = np.unique(bits // WITNESS_BITS)
@@ -93,7 +95,9 @@ class Tracks(Numbering):
         for track in private.tolist():
             words += "INCRBY", "u32", WITNESS_BITS * track, "0"  # reads it, in four words like SET
         steps = [Transaction(each) for each in sliced("BITFIELD", keys.WITNESSES.key(), words)]
-        replies = [n for outcome in await self._database.write(*steps) if outcome for n in outcome[0]]
+        replies = [
+            n for outcome in await self._database.write(*steps) if outcome for n in outcome[0]
+        ]
         witnesses = np.bitwise_count(np.array(replies[len(bits) :], np.uint32))
         if public := private[witnesses >= LISTENERS_TO_BE_PUBLIC].tolist():
             await self._database.write(Transaction(*set_flag(public, TrackFlag.PUBLIC, True)))

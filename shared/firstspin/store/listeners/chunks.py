@@ -17,8 +17,8 @@ from firstspin.store.listeners.records import CHUNKS, TAIL, Record
 CHUNK = np.dtype([("first", "<f8"), ("last", "<f8"), ("rows", "<i4"), ("digest", "<u8")])
 Chunks = NDArray[np.void]  # of CHUNK, in the order in which they were sealed
 
-MOST_IN_TAIL = 96
-LEFT_IN_TAIL = 8  # at a sealing, so that the next listens can be checked without a chunk
+MOST_IN_TAIL = 128
+LEFT_IN_TAIL = 50  # at a sealing, so that the latest listens can be read without a chunk
 FEWEST_IN_CHUNK = 512  # a smaller one is sealed again with the next rows
 MOST_IN_CHUNK = 4_096
 

@@ -8,6 +8,7 @@ import asyncio
 import random
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -77,7 +78,11 @@ class Edit:
         """Every edit of the bucket that is under way is made again, and sees it."""
         erasures, bucket = (each.key_in(record.bucket) for each in (keys.ERASURES, keys.BUCKET))
         self.commands_by_bucket[record.bucket] += [
-            ("HDEL", erasures, record.digest),  # a full Redis lets a script go on if it deletes first
+            (
+                "HDEL",
+                erasures,
+                record.digest,
+            ),  # a full Redis lets a script go on if it deletes first
             ("HSET", erasures, record.digest, encode(erasure)),
             ("HINCRBY", bucket, "edition", 1),
         ]
@@ -89,8 +94,10 @@ class Records:
         self.outboxes = Outboxes(database)
 
     async def read_one(self, user: str, fields: Sequence[str]) -> Record:
-        record, fields = Record(user), (ACCOUNT, *fields)
-        return record.load(fields, await self.database.command("HMGET", record.key, *fields))
+        """For a visitor who has been merged, the record of the user whom they became."""
+        record, asked = Record(user), (ACCOUNT, *fields)
+        record.load(asked, await self.database.command("HMGET", record.key, *asked))
+        return await self.read_one(record.heir, fields) if record.heir else record
 
     async def read(self, users: Iterable[str], fields: Sequence[str]) -> list[Record]:
         records = list(map(Record, users))
@@ -102,10 +109,9 @@ class Records:
         reads: defaultdict[str, list[tuple[Record, Command]]] = defaultdict(list)
         for record, fields in wanted.items():
             reads[record.bucket] += [(record, each) for each in sliced("HMGET", record.key, fields)]
-        own = [each for each in reads.values() if each]
-        steps = [Transaction(*(command for _, command in each)) for each in own]
-        replies = await self.database.run(*steps) if steps else []
-        for (record, command), values in zip(chain(*own), chain(*replies), strict=True):  # type: ignore[arg-type]
+        own = list(filter(None, reads.values()))
+        replies = await self.database.read_each(*([read for _, read in each] for each in own))
+        for (record, command), values in zip(chain(*own), chain(*replies), strict=True):
             record.load(command[2:], values)
             if any(record.fields[f] is None and f.startswith(CHUNK) for f in command[2:]):
                 raise ChangedError
@@ -118,6 +124,11 @@ class Records:
         """None for a user who does not exist."""
         replies = await self.database.ask(*sliced("HMGET", keys.NAMES.key(), as_fields(numbers)))
         return [name and name.decode() for name in chain.from_iterable(replies)]
+
+    async def was_ever_erased(self, user: str) -> bool:
+        record = Record(user)
+        erasures = keys.ERASURES.key_in(record.bucket)
+        return bool(await self.database.command("HEXISTS", erasures, record.digest))
 
     async def last_number(self) -> int:
         return int(await self.database.command("HGET", keys.SWITCHES.key(), "users") or 0)
@@ -138,14 +149,18 @@ class Records:
         change: Callable[[Edit], Awaitable[T]],
         is_answered: bool = True,
     ) -> T:
-        """What the change returned, the last time that it was made."""
+        """What the change returned, the last time that it was made. It follows a merge."""
         results: list[T] = []
+        heirs: list[str] = []
 
         async def change_and_keep(edit: Edit) -> None:
-            results.append(await change(edit))
+            if edit.record.heir:
+                heirs.append(edit.record.heir)
+            else:
+                results.append(await change(edit))
 
         await self.edit([user], fields, change_and_keep, is_answered)
-        return results[-1]
+        return await self.edit_one(heirs[-1], fields, change, is_answered) if heirs else results[-1]
 
     async def edit(
         self,
@@ -158,7 +173,8 @@ class Records:
 
         `is_answered` says that someone will be told that the change is safe.
         """
-        waiting = list(users)
+        if not (waiting := list(users)):
+            return None
         for attempt in range(MOST_ATTEMPTS):
             try:
                 waiting = await self._attempt(waiting, (ACCOUNT, *fields), change)
@@ -178,8 +194,8 @@ class Records:
         for record in records:
             by_bucket[record.bucket].append(record)
         reads = [_reading(bucket, own, fields) for bucket, own in by_bucket.items()]
-        read: list[Any] = await self.database.run(*reads)
-        editions = list(map(_load, by_bucket.values(), read, [fields] * len(read)))
+        replies = await self.database.read_each(*reads)
+        editions = list(map(partial(_load, fields), by_bucket.values(), replies))
 
         await change(edit := Edit(self, records))
 
@@ -193,15 +209,15 @@ class Records:
         return [record.name for record in records if not outcomes[record.bucket]]
 
 
-def _reading(bucket: str, records: Sequence[Record], fields: Sequence[str]) -> Transaction:
-    return Transaction(
+def _reading(bucket: str, records: Sequence[Record], fields: Sequence[str]) -> list[Command]:
+    return [
         ("HMGET", keys.BUCKET.key_in(bucket), "edition", "importing"),
         *[("HMGET", record.key, *fields) for record in records],
         *sliced("HMGET", keys.ERASURES.key_in(bucket), [record.digest for record in records]),
-    )
+    ]
 
 
-def _load(records: Sequence[Record], replies: list[Any], fields: Sequence[str]) -> bytes:
+def _load(fields: Sequence[str], records: Sequence[Record], replies: list[Any]) -> bytes:
     """Fill the records in from the replies to `_reading`, and return the bucket's edition."""
     (edition, importing), tombstones = replies[0], chain(*replies[len(records) + 1 :])
     if importing:

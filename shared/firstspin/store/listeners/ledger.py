@@ -1,18 +1,15 @@
 """Counts a batch of listens, totals and thumbs, each once however often it is sent."""
 
-from collections.abc import Callable, Iterator
 from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firstspin.events import OnAir, PreferencesChanged
-from firstspin.listen_log import NO_TRACK, How
-from firstspin.listens import Listen, Total
+from firstspin.listen_log import NO_TRACK
+from firstspin.listens import Total
 from firstspin.store import Database
 from firstspin.store.catalog.artists import Artists
 from firstspin.store.catalog.tracks import Title, Tracks
-from firstspin.store.listeners import counts
 from firstspin.store.listeners.editing import Edit, Records
 from firstspin.store.listeners.posting import Posting, forget_impossible_totals
 from firstspin.store.listeners.records import (
@@ -25,12 +22,11 @@ from firstspin.store.listeners.records import (
     Record,
 )
 from firstspin.store.listeners.reports import Reports, Verdict, distinct
-from firstspin.store.transport.topics import Outgoing
+from firstspin.store.listeners.telling import Announce, Telling
 from firstspin.tracks import NO_ARTIST
 
 FIELDS = (COUNTS, RECOUNTS, TOTALS, TAIL, CHUNKS)
 
-Announce = Callable[[PreferencesChanged], Outgoing]
 Places = NDArray[np.intp]
 
 
@@ -91,25 +87,25 @@ class _Counting:
         ends = np.cumsum(lengths).tolist()
         slices = dict(zip(admitted, map(slice, [0, *ends], ends), strict=True))
         posting = Posting(self._reports, self.columns, np.concatenate(list(admitted.values())))
-        await edit.read_more({each: posting.fields_needed(each, own) for each, own in slices.items()})
+        await edit.read_more(
+            {each: posting.fields_needed(each, own) for each, own in slices.items()}
+        )
         self.user_numbers[posting.places] = np.repeat([r.own.number for r in admitted], lengths)
 
-        likes_before = {}
+        telling = Telling(edit, posting, slices, self._ledger.like_after)
         for record, own in slices.items():
-            if record[TOTALS] and record.own.active_at > self._now + CLOCK_SLACK_SECONDS:
+            if record.own.active_at > self._now + CLOCK_SLACK_SECONDS:
                 forget_impossible_totals(record, self._now)
-            if not posting.has_only_listens(own):
-                likes_before[record] = set(self._liked(record).tolist())
             posting.post(record, own)
             if record.changed:
                 record.own.active_at = self._now
         self.verdicts[posting.places] = np.where(posting.is_new, Verdict.COUNTED, Verdict.REPEATED)
-        self._tell(edit, posting, np.repeat(np.array(list(admitted)), lengths), slices, likes_before)
+        telling.tell(self._ledger.announce)
 
     def _admit(self, record: Record) -> Places:
         """The places of the user's reports that may count. The others get their verdicts."""
         places, account = self._places_of[record.name], record.account
-        if not (record.tombstone or (account and (account.expired_before or account.merged_into))):
+        if not (record.tombstone or (account and account.expired_before) or record.heir):
             return places
         times, received_at = self.columns.rows["time"][places], self.columns.received_at[places]
         erased = record.erased_before(self._now)
@@ -121,7 +117,7 @@ class _Counting:
         self.verdicts[places[is_expired]] = Verdict.EXPIRED
         self.verdicts[places[is_erased]] = Verdict.ERASED
         places = places[~(is_erased | is_expired)]
-        if account and (heir := account.merged_into):
+        if heir := record.heir:
             self._waiting[heir] = np.union1d(self._waiting.get(heir, places), places)
             return places[:0]
         return places
@@ -145,29 +141,3 @@ class _Counting:
         titles, title_of = distinct(named)
         rows["artist"][places] = artists
         rows["track"][places] = np.array(await self._ledger.tracks.number_titles(titles))[title_of]
-
-    def _liked(self, record: Record) -> NDArray[np.int32]:
-        return counts.liked_in(counts.counts_of(record), self._ledger.like_after)
-
-    def _tell(
-        self,
-        edit: Edit,
-        posting: Posting,
-        record_of: NDArray[np.object_],
-        slices: dict[Record, slice],
-        likes_before: dict[Record, set[int]],
-    ) -> None:
-        """Give the community the new likes, and the services what was live."""
-        rows, is_live = posting.columns.rows, posting.columns.is_live
-        events = {bucket: PreferencesChanged([], 0, None, [], [], []) for bucket in {r.bucket for r in slices}}
-        gained: dict[Record, list[int]] = {}
-        for at in np.flatnonzero(posting.plays == self._ledger.like_after + 1).tolist():
-            gained.setdefault(record_of[at], []).append(int(rows["artist"][at]))
-        for record in gained.keys() | likes_before.keys():
-            liked, new, lost = self._liked(record), gained.get(record, []), []
-            if (before := likes_before.get(record)) is not None:
-                after = set(liked.tolist())
-                new, lost = sorted(after - before), sorted(before - after)
-            edit.news(record).likes_changed(record, liked, new, lost)
-            if (new or lost) and is_live[slices[record]].any():
-                events[record.bucket].likes_changed.append(record.own.number)

@@ -60,6 +60,10 @@ class News:
         self._new_peers: defaultdict[int, list[bytes]] = defaultdict(list)
         self._index = IndexChange()
 
+    @property
+    def concerns_index(self) -> bool:
+        return bool(self._index.users or self._index.pictures)
+
     def emit(self, outgoing: Outgoing) -> None:
         self._events.append(outgoing.command())
 
@@ -158,12 +162,15 @@ class News:
         ]
         for artist, users in self._new_peers.items():
             peers = keys.PEERS.key(artist)
-            commands += ("LPUSH", peers, *users[-MOST_PEERS:]), ("LTRIM", peers, "0", MOST_PEERS - 1)
+            commands += (
+                ("LPUSH", peers, *users[-MOST_PEERS:]),
+                ("LTRIM", peers, "0", MOST_PEERS - 1),
+            )
         if self._fans:
             words = _words(("INCRBY", "i32", f"#{a}", str(n)) for a, n in self._fans.items())
             commands += sliced("BITFIELD", keys.FANS.key(), words)
             commands += FANS_JOURNAL.note(packed(list(chain.from_iterable(self._fans.items()))))
-        if self._index.users or self._index.pictures:
+        if self.concerns_index:
             commands += INDEX_JOURNAL.note(msgspec.msgpack.encode(self._index))
         meta = keys.META.key()
         commands += [("HINCRBY", meta, name, n) for name, n in self._counters.items() if n]

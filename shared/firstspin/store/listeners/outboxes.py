@@ -46,7 +46,9 @@ class Outboxes:
                 for bucket in buckets
             ]
             outcomes = await self._database.write(*reads) if reads else []
-            await self.fold({b: each[-1] for b, each in zip(buckets, outcomes, strict=True) if each})
+            await self.fold(
+                {b: each[-1] for b, each in zip(buckets, outcomes, strict=True) if each}
+            )
 
 
 def any_write(hash_key: str) -> Command:

@@ -25,7 +25,7 @@ class Posting:
         self.columns = Columns(*(column.take(places) for column in columns))
         self.is_new = np.ones(len(places), np.bool_)
         self.plays: Numbers = np.zeros(len(places), np.int32)  # see counts.add_listens
-        self._reports = reports
+        self.reports = reports
         self._rows, self._marks = self.columns.rows, self.columns.marks
         self._has_marks = bool(self._marks.any())
         self._has_only_listens = bool(self.columns.is_listen.all())
@@ -77,7 +77,7 @@ class Posting:
 
     def _post_in_turn(self, record: Record, own: slice, known: Log) -> Log:
         """A listen in the same second as an undated total falls on the side that it arrived on."""
-        log, reports = known, self._reports.reports
+        log, reports = known, self.reports.reports
         kinds = (type(reports[place]) for place in self.places[own].tolist())
         start = own.start
         for kind, run in groupby(kinds):
@@ -98,7 +98,7 @@ class Posting:
         rows = self._rows[turn]
         columns = (self.places[turn], self.is_new[turn], rows["artist"], rows["time"].astype(int))
         for place, is_new, artist, as_of in zip(*(each.tolist() for each in columns), strict=True):
-            total, arrival = self._reports.reports[place], self._reports.arrival(place)
+            total, arrival = self.reports.reports[place], self.reports.arrival(place)
             assert isinstance(total, Total)
             until, snapshot = totals.get(artist, (0, None))
             plays, by_radio = held.get(artist, (0, 0))
@@ -120,7 +120,7 @@ class Posting:
         """For each track, the latest thumb stands."""
         thumbs = {track: rest for track, *rest in np.frombuffer(record[THUMBS], THUMB).tolist()}
         for at in range(turn.start, turn.stop):
-            thumb, row = self._reports.reports[self.places[at]], self._rows[at]
+            thumb, row = self.reports.reports[self.places[at]], self._rows[at]
             assert isinstance(thumb, Thumb) and row["track"] != NO_TRACK
             track, new = int(row["track"]), [_THUMB_VERDICTS[thumb.thumb], float(row["time"])]
             old = thumbs.get(track, [0, -1.0])
@@ -138,5 +138,7 @@ def forget_impossible_totals(record: Record, now: float) -> None:
         record[TOTALS] = totals.tobytes()
 
 
-def _table(rows: dict[int, Sequence[float]] | dict[int, list[int]], dtype: np.dtype) -> NDArray[np.void]:
+def _table(
+    rows: dict[int, Sequence[float]] | dict[int, list[int]], dtype: np.dtype
+) -> NDArray[np.void]:
     return np.array([(key, *rest) for key, rest in sorted(rows.items())], dtype)

@@ -1,38 +1,38 @@
-"""Reads all that a list is made from, in one round trip."""
+"""Reads all that a list is made from."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from firstspin.arrays import NO_ROWS, Numbers, Ragged, numbers
-from firstspin.models.evidence import PICTURE_UNTIL_LIKES, Community, Evidence
-from firstspin.store import Database, key
-from firstspin.store.artists import ArtistNames
-from firstspin.store.neighborhoods import Neighborhood, packed, unpacked
+from firstspin.models.evidence import PICTURE_UNTIL_LIKES, Evidence
+from firstspin.store import Database
+from firstspin.store.avatars.neighborhoods import Neighborhood
+from firstspin.store.avatars.pictures import is_generic
+from firstspin.store.listeners import counts, logs, records
+from firstspin.store.listeners.community import CommunityStore, Situation
+from firstspin.store.listeners.editing import ChangedError, Records
+from firstspin.store.listeners.records import OPINION, THUMB, Record
 
-AvatarStatus = Literal["none", "pending", "ready", "generic"]
-Mode = Literal["normal", "no-pictures", "chart"]
+# An outdated picture was described by another descriptor, and cannot be described again.
+AvatarStatus = Literal["none", "pending", "ready", "generic", "outdated"]
 
 PEERS = 250
 MOST_ARTISTS_FOR_PEERS = 25
 
-
-@dataclass(frozen=True, slots=True)
-class Situation:
-    """What holds for everyone at the moment of a read."""
-
-    community: Community
-    index_changes: int
-    catalog_version: int
-    model_version: int | None
-    mode: Mode
+_FOR_ARTISTS = (
+    *(records.COUNTS, records.RECOUNTS, records.TAIL, records.OPINIONS),
+    *(records.DETAILS, records.PICTURE, records.NEIGHBORHOOD),
+)
+_FOR_TRACKS = (*_FOR_ARTISTS, records.CHUNKS, records.THUMBS, records.TICKETS)
 
 
 @dataclass(frozen=True, slots=True)
 class Listener:
-    stamp: bytes  # differs once anything that was read has changed
+    stamp: object  # differs once anything that a list is made from has changed
     situation: Situation
     evidence: Evidence = field(default_factory=Evidence)
     name: str | None = None  # None for a user who is not known
@@ -40,6 +40,7 @@ class Listener:
     city: str | None = None
     avatar_status: AvatarStatus = "none"
     neighborhood: Neighborhood | None = None
+    tickets: bytes = b""  # read only for tracks
 
     @property
     def good_until(self) -> float:
@@ -51,127 +52,103 @@ class UnchangedError(Exception):
 
 
 class Listeners:
-    """Keeps a copy of every artist's fans, which each read brings exactly up to date."""
-
     def __init__(self, database: Database) -> None:
+        self.records = Records(database)
+        self.community = CommunityStore(database)
+        self.artist_names = self.community.artists
+        self.logs = logs.Logs(self.records)
         self._database = database
         self._settings = database.settings
-        self._fans = numbers()
-        self._cursor = b""
-        self._catalog_version = 0
-        self.artist_names = ArtistNames(database)
 
     async def read(
-        self, user: str | int, with_picture: bool = False, known_stamp: bytes = b""
+        self,
+        user: str | int,
+        with_picture: bool = False,
+        known_stamp: object = None,
+        for_tracks: bool = False,
     ) -> Listener:
-        """Picture and neighbors are left out once the hybrid has no use for them, unless asked."""
-        by = "name" if isinstance(user, str) else "number"
-        until_likes = math.inf if with_picture else PICTURE_UNTIL_LIKES
-        return await self._read(by, user, until_likes, known_stamp)
+        """Picture and neighbors are left out once the hybrid has no use for them, unless asked.
 
-    async def stranger(self, neighbors: Numbers) -> Listener:
-        """Someone of whom only their picture-neighbors are known."""
-        return await self._read("neighbors", packed(neighbors), 0, b"")
+        `for_tracks` adds thumbs and tickets, and gives the whole log in place of its latest rows.
+        """
+        if not isinstance(user, str):
+            [name] = await self.records.names_of(numbers([user]))
+            return await (self.stranger() if name is None else self.read(name, with_picture))
+        while True:
+            record = await self.records.read_one(user, _FOR_TRACKS if for_tracks else _FOR_ARTISTS)
+            # After the record, so that it covers every artist there.
+            situation = await self.community.situation()
+            stamp = (situation, record[records.ACCOUNT], record[records.NEIGHBORHOOD])
+            if stamp == known_stamp:
+                raise UnchangedError
+            if record.account is None:
+                return Listener(stamp, situation)
+            with suppress(ChangedError):
+                return await self._listener(record, stamp, situation, with_picture, for_tracks)
+
+    async def stranger(self, neighbors: Numbers | None = None) -> Listener:
+        """Someone of whom at most their picture-neighbors are known."""
+        situation, likes = await self.community.situation(), NO_ROWS
+        if neighbors is not None:
+            likes = await self.community.likes_of(neighbors, len(situation.community.fans))
+        return Listener(None, situation, Evidence(neighbor_likes=likes))
 
     async def peers(self, listener: Listener) -> Ragged:
         """The likes of recent fans of the listener's strongest artists."""
         fans, own = listener.situation.community.fans, listener.evidence
         strongest = np.concatenate([own.picked, own.played[np.argsort(-own.plays, kind="stable")]])
         strongest = strongest[fans[strongest] > 0][:MOST_ARTISTS_FOR_PEERS]
-        # The rarest go first, and leave the places that they cannot fill to the others.
-        asked = strongest[np.argsort(fans[strongest], kind="stable")].tolist()
-        likes = _ragged(
-            await self._database.call("read_peers", listener.number or 0, PEERS, *asked)
-        )
-        # Artists added since the listener was read are beyond `fans`.
-        if likes.values.max(initial=0) < len(fans):
-            return likes
-        rows = np.split(likes.values, np.cumsum(likes.lengths)[:-1])
-        return Ragged.of(row[row < len(fans)] for row in rows)
+        rarest_first = strongest[np.argsort(fans[strongest], kind="stable")].tolist()
+        peers = await self.community.fans_of(rarest_first, PEERS, without=listener.number)
+        return await self.community.likes_of(peers, len(fans))
 
-    async def set_mode(self, mode: Mode) -> None:
-        await self._database.command("HSET", key("meta"), "mode", mode)
-
-    async def _read(
-        self, by: str, user: str | int | bytes, until_likes: float, stamp: bytes
+    async def _listener(
+        self,
+        record: Record,
+        stamp: object,
+        situation: Situation,
+        with_picture: bool,
+        for_tracks: bool,
     ) -> Listener:
-        settings, cursor, fans = self._settings, self._cursor, self._fans
-        pictures = settings.descriptor, settings.generic_avatar_users, until_likes
-        reply = await self._database.call("read_listener", cursor, by, user, *pictures, stamp)
-        if reply is None:
-            raise UnchangedError
-        stamp, state, neighbor_likes, *own = reply
-        situation = self._situation(fans, *state)
-        if not own:
-            return Listener(stamp, situation, Evidence(neighbor_likes=_ragged(neighbor_likes)))
+        own, opinions = counts.counts_of(record), np.frombuffer(record[records.OPINIONS], OPINION)
+        played, plays = own["artist"].copy(), own["plays"].copy()
+        found: dict[str, Any] = {
+            "played": played,
+            "plays": plays,
+            "liked": played[plays > self._settings.like_after],
+        }
+        if len(opinions):
+            judged, verdicts = opinions["artist"], opinions["verdict"]
+            found |= {"picked": judged[verdicts > 0], "disliked": judged[verdicts < 0]}
+        if own["by_radio"].any():
+            found["radio_plays"] = numbers(own["by_radio"])
+        if for_tracks:
+            thumbs = np.frombuffer(record[records.THUMBS], THUMB)
+            tracks, verdicts = thumbs["track"], thumbs["verdict"]
+            found |= {"thumbs_up": tracks[verdicts > 0], "thumbs_down": tracks[verdicts < 0]}
+        found["log"] = await self.logs.whole(record) if for_tracks else logs.latest(record)
 
-        number, profile, likes, opinions, is_usable, codes, neighborhood, plays = own
-        name, city, uploaded, described, descriptor = profile
-        status: AvatarStatus = "ready" if is_usable else "generic"
-        if int(uploaded or 0) > int(described or 0):
-            status = "pending"
-        elif descriptor != settings.descriptor.encode():
-            status = "none"
-        played, counts = pairs(plays)
-        liked, picked, disliked = unpacked(likes), _NOTHING, _NOTHING
-        if opinions:
-            judged, verdicts = pairs(opinions)
-            picked, disliked = judged[verdicts > 0], judged[verdicts < 0]
-        evidence = Evidence(
-            played=played,
-            plays=counts,
-            liked=liked,
-            picked=picked,
-            disliked=disliked,
-            picture=np.frombuffer(codes, np.uint8) if codes else None,
-            neighbor_likes=_ragged(neighbor_likes),
-        )
+        picture, neighborhood = record.picture, None
+        status: AvatarStatus = "ready" if picture.codes else "generic"
+        if picture.descriptor != self._settings.descriptor:
+            status = "outdated" if picture.descriptor else "none"
+        elif picture.codes and (with_picture or len(found["liked"]) < PICTURE_UNTIL_LIKES):
+            if await is_generic(self._database, picture.codes):
+                status = "generic"
+            else:
+                found["picture"] = np.frombuffer(picture.codes, np.uint8)
+                if stored := record[records.NEIGHBORHOOD]:
+                    neighborhood, fans = Neighborhood.from_bytes(stored), situation.community.fans
+                    likes = await self.community.likes_of(neighborhood.users, len(fans))
+                    found["neighbor_likes"] = likes
         return Listener(
             stamp,
             situation,
-            evidence,
-            name.decode(),
-            int(number),
-            city and city.decode(),
-            status,
-            Neighborhood.from_bytes(neighborhood) if neighborhood else None,
+            Evidence(**found),
+            record.name,
+            record.own.number,
+            record.details.city,
+            "pending" if picture.is_pending else status,
+            neighborhood,
+            record[records.TICKETS] if for_tracks else b"",
         )
-
-    def _situation(
-        self, fans: Numbers, cursor: bytes, whole: int, news: bytes, *meta: Any
-    ) -> Situation:
-        """`fans` is the copy that the read began with. Reads overlap, so it is never changed."""
-        artists, listeners, index_changes, catalog, model = (int(value or 0) for value in meta[:5])
-        if whole or news or artists != len(fans):
-            known = np.frombuffer(news, ">i4") if whole else fans
-            fans = np.zeros(artists, np.int32)
-            fans[: len(known)] = known[:artists]
-            if not whole:
-                changes = unpacked(news)
-                fans[changes[::2]] = changes[1::2]
-        if whole or catalog != self._catalog_version:
-            self.artist_names.forget()
-        self._fans, self._cursor, self._catalog_version = fans, cursor, catalog
-        mode: Mode = (meta[5] or b"normal").decode()  # type: ignore[assignment]
-        return Situation(Community(fans, listeners), index_changes, catalog, model or None, mode)
-
-
-_NOTHING = numbers()
-
-
-def pairs(text: bytes) -> tuple[Numbers, Numbers]:
-    if not text:
-        return _NOTHING, _NOTHING
-    values = np.minimum(np.fromstring(text, np.int64, sep=" "), 2**31 - 1)
-    return values[::2].astype(np.int32), values[1::2].astype(np.int32)
-
-
-def _ragged(data: bytes) -> Ragged:
-    if not data:
-        return NO_ROWS
-    values = unpacked(data)
-    is_like = values >= 0
-    ends = np.flatnonzero(~is_like).astype(np.int32)
-    lengths = ends.copy()
-    lengths[1:] -= ends[:-1] + 1
-    return Ragged(values[is_like], lengths)

@@ -128,6 +128,11 @@ class Record:
         return self.account
 
     @property
+    def heir(self) -> str | None:
+        """The user into whom this one has been merged."""
+        return self.account.merged_into if self.account else None
+
+    @property
     def details(self) -> Details:
         return _decode_details(stored) if (stored := self[DETAILS]) else Details()
 

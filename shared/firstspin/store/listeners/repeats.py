@@ -44,7 +44,10 @@ def find_repeats(known: Log, rows: Log, is_new: NDArray[np.bool_]) -> Log:
             artist = np.int64(row["artist"]) << 32
             reach = 1 if row["track"] == NO_TRACK else REACH
             for sought, within in ((artist + row["track"], reach), (artist + NO_TRACK, 1)):
-                first, last = np.searchsorted(music, sought), np.searchsorted(music, sought, "right")
+                first, last = (
+                    np.searchsorted(music, sought),
+                    np.searchsorted(music, sought, "right"),
+                )
                 at = first + np.searchsorted(times[first:last], row["time"] - within)
                 while is_new[index] and at < last and times[at] <= row["time"] + within:
                     is_new[index] = not (counts[order[at]] and _are_one(both[order[at]], row))

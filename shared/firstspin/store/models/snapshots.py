@@ -67,7 +67,9 @@ class Snapshots:
             for old in set(map(int, await self._command("HKEYS", self._info))):
                 if old <= version - MOST_KEPT and old != int(pinned or 0):
                     publishing.add("HDEL", self._info, old).add("UNLINK", keys.MODEL.key(old))
-            publishing.only_if(chunks, "LLEN", upload).only_if(latest or "", "HGET", state, "latest")
+            publishing.only_if(chunks, "LLEN", upload).only_if(
+                latest or "", "HGET", state, "latest"
+            )
             publishing.only_if(pinned or "", "HGET", state, "pinned")
             if await self._database.write(publishing) != [None]:
                 return version

@@ -30,7 +30,9 @@ class Mailbox:
 
     async def run(self) -> None:
         async def collect() -> None:
-            async for serial, body in self._messages(_channel("mail", self._address), self.listening):
+            async for serial, body in self._messages(
+                _channel("mail", self._address), self.listening
+            ):
                 if (reply := self._waiting.get(serial)) and not reply.done():
                     reply.set_result(body)
 
