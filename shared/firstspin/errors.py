@@ -11,3 +11,7 @@ class TooLargeError(InputError):
 
 class UnavailableError(RuntimeError):
     """A passing fault: the same call may work later."""
+
+
+class ConflictError(InputError):
+    """Input that is at odds with what has happened before or meanwhile."""

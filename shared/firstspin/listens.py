@@ -109,13 +109,15 @@ def named_by_position(position: int) -> Iterator[None]:
         raise InputError(f"{error} - at `$[{position}]`") from None
 
 
-def check_reports(reports: AnyReports, now: float, max_length: int) -> None:
+def check_reports(
+    reports: AnyReports, now: float, max_length: int, first_position: int = 0
+) -> None:
     """Refuse what the types alone allow but the ledger cannot count. Times become seconds."""
     try:
         _check_together(reports, now, max_length)
     except InputError:
         for position in range(len(reports)):
-            with named_by_position(position):
+            with named_by_position(first_position + position):
                 _check_together(reports[position : position + 1], now, max_length)
         raise
 

@@ -14,9 +14,9 @@ from firstspin.readers import read
 from firstspin.settings import Settings
 from firstspin.simulation import SimulatedCommunity, simulated_codes
 from firstspin.store import connect
+from firstspin.store.avatars.neighborhoods import Neighborhood, Neighborhoods
 from firstspin.store.avatars.pictures import Avatars
 from firstspin.store.listeners.ledger import Entries, Ledger
-from firstspin.store.avatars.neighborhoods import Neighborhood, Neighborhoods
 from firstspin_services.runner.embedded_redis import redis_server
 from tests.benchmarks.measure import Row
 from tests.support import DATA

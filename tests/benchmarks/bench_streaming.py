@@ -28,7 +28,7 @@ from firstspin.settings.kafka import KafkaSettings
 from firstspin.store import connect
 from firstspin.store.transport.mailbox import Mailbox
 from firstspin_services.gateway.state import ROWS_A_RECORD
-from firstspin_services.runner.embedded_redis import persistence, redis_server
+from firstspin_services.runner.embedded_redis import PERSISTENCE, redis_server
 from firstspin_services.runner.host import YOUNG_OBJECTS, running
 from firstspin_services.runner.wiring import wire
 from tests.benchmarks.measure import Row
@@ -85,7 +85,7 @@ async def cpu_seconds(redis):
 @asynccontextmanager
 async def empty_redis():
     with tempfile.TemporaryDirectory() as folder:
-        async with redis_server(Path(folder), persistence(survive_power_loss=False)) as url:
+        async with redis_server(Path(folder), PERSISTENCE) as url:
             yield url, folder
 
 

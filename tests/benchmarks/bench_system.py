@@ -24,7 +24,7 @@ from firstspin.simulation import SimulatedCommunity
 from firstspin.store import connect
 from firstspin.store.transport.positions import Positions
 from firstspin.telemetry import Metrics
-from firstspin_services.runner.embedded_redis import persistence, redis_server
+from firstspin_services.runner.embedded_redis import PERSISTENCE, redis_server
 from firstspin_services.runner.host import running
 from tests.benchmarks import community, load
 from tests.benchmarks.bench_streaming import (
@@ -56,7 +56,7 @@ async def three_empty_hops(count):
     arrived, event, seconds = asyncio.Queue(), [("ann", NeighborsFound("ann", 1))], []
     with tempfile.TemporaryDirectory() as folder:
         async with (
-            redis_server(Path(folder), persistence(False)) as url,
+            redis_server(Path(folder), PERSISTENCE) as url,
             connect(Settings(redis_url=url)) as database,
         ):
             bus, metrics = StreamsBus(database), Metrics("floor")

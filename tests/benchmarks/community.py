@@ -14,9 +14,9 @@ from firstspin.listens import Total
 from firstspin.settings import Settings
 from firstspin.simulation import SimulatedCommunity, simulated_codes
 from firstspin.store import connect
+from firstspin.store.avatars.neighborhoods import Neighborhoods
 from firstspin.store.avatars.pictures import Avatars
 from firstspin.store.listeners.ledger import Entries, Ledger
-from firstspin.store.avatars.neighborhoods import Neighborhoods
 from firstspin_services.neighbor.replica import Replica
 from firstspin_services.runner.embedded_redis import server_binary, socket_folder
 from tests.support import ROOT

@@ -47,7 +47,7 @@ async def test_a_missing_redis_is_named(tmp_path):
 async def test_a_data_folder_opens_after_another_server_is_installed(tmp_path, monkeypatch):
     installed = embedded_redis.shutil.which("redis-server")
     require(installed, "redis-server is not installed")
-    options = embedded_redis.persistence(survive_power_loss=False)
+    options = embedded_redis.PERSISTENCE
     paths = [str(tmp_path), "/usr/bin:/bin:" + installed.rpartition("/")[0], str(tmp_path)]
     for turn, path in enumerate(paths):
         monkeypatch.setenv("PATH", path)

@@ -7,7 +7,7 @@ from firstspin.errors import UnavailableError
 from firstspin.settings import Settings
 from firstspin.store import connect
 from firstspin.store.aof import AppendOnlyFile
-from firstspin_services.runner.embedded_redis import persistence, redis_server
+from firstspin_services.runner.embedded_redis import PERSISTENCE, redis_server
 
 MULTI = b"*1\r\n$5\r\nMULTI\r\n"
 INCR = b"*2\r\n$4\r\nINCR\r\n$5\r\nplays\r\n"
@@ -21,7 +21,7 @@ def server(request, monkeypatch):
 
 
 async def start_and_count_a_play(folder):
-    async with redis_server(folder, persistence(False)) as url, Redis.from_url(url) as redis:
+    async with redis_server(folder, PERSISTENCE) as url, Redis.from_url(url) as redis:
         return await redis.eval(TWO_WRITES, 0)
 
 
@@ -47,7 +47,7 @@ async def test_an_operators_server_that_truncates_is_rewritten_once(tmp_path, tr
     await start_and_count_a_play(tmp_path)
     if truncates == "yes":
         append_to_aof(tmp_path, MULTI + INCR + INCR[:15])
-    options = [*persistence(False), "--aof-load-truncated", truncates]
+    options = [*PERSISTENCE, "--aof-load-truncated", truncates]
     async with redis_server(tmp_path, options) as url, connect(Settings(redis_url=url)) as database:
         for _ in range(2):
             await AppendOnlyFile(database).rewrite_after_restart()

@@ -10,8 +10,8 @@ from firstspin.listens import Listen, Total
 from firstspin.preferences import fold, is_liked
 from firstspin.store.listeners.ledger import Entries, Ledger
 from firstspin.store.listeners.reading import Listeners
-from firstspin.store.transport.positions import Position, PositionMovedError, Positions
 from firstspin.store.listeners.users import Users
+from firstspin.store.transport.positions import Position, PositionMovedError, Positions
 
 NOW = 1_700_000_000
 

@@ -10,9 +10,9 @@ from firstspin.evaluation.live.windows import DAY
 from firstspin.events import PreferencesChanged, RecommendationsServed, UserDeleted
 from firstspin.service import Context
 from firstspin.settings.monitor import MonitorSettings
-from firstspin.store.transport.health import Heartbeat, Heartbeats
-from firstspin.store.monitor import MonitorStore, Reading
 from firstspin.store.listeners.users import Users
+from firstspin.store.monitor import MonitorStore, Reading
+from firstspin.store.transport.health import Heartbeat, Heartbeats
 from firstspin.telemetry import Metrics
 from firstspin_services.monitor import scoring
 from firstspin_services.monitor.exporting import Exporting

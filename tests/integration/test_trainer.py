@@ -9,8 +9,8 @@ from firstspin.service import Context
 from firstspin.serving import Options, Serving
 from firstspin.store.catalog.entries import CatalogStore
 from firstspin.store.listeners.ledger import Entries, Ledger
-from firstspin.store.transport.mailbox import Mailbox
 from firstspin.store.models.snapshots import Snapshots
+from firstspin.store.transport.mailbox import Mailbox
 from firstspin.telemetry import Metrics
 from firstspin_services import trainer
 

@@ -15,7 +15,6 @@ from prometheus_client.parser import text_string_to_metric_families
 from firstspin.service import SERVICES
 from firstspin_services.runner.embedded_redis import (
     mend_aof,
-    persistence,
     server_binary,
     socket_folder,
 )
@@ -80,7 +79,7 @@ class RedisProcess(Process):
         folder.mkdir(parents=True)
         self.folder, self.url = folder, f"unix://{socket_path}"
         command = [server_binary(), "--port", 0, "--unixsocket", socket_path, "--dir", folder]
-        super().__init__([*command, "--save", "", *persistence(False)], None, folder / "redis.log")
+        super().__init__([*command, "--save", "", *PERSISTENCE], None, folder / "redis.log")
 
     def start(self):
         """Returns once it has loaded its data, which it may first have to have mended."""

@@ -1,16 +1,29 @@
 """The descriptor service: pictures in, descriptors out."""
 
 import asyncio
+from functools import partial
 
 from firstspin import pictures
 from firstspin.arrays import Codes, Pixels
 from firstspin.bus import Batch, Record, Subscription
 from firstspin.errors import InputError
-from firstspin.events import AVATAR_UPLOADED, AvatarUploaded
+from firstspin.events import (
+    AVATAR_UPLOADED,
+    DESCRIPTOR_COMPUTED,
+    AvatarUploaded,
+    DescriptorComputed,
+)
 from firstspin.listens import check_name
+from firstspin.retry import every
 from firstspin.service import Context, Service
-from firstspin.store.avatars.pictures import Avatars, blank_pixels
+from firstspin.store.avatars.pictures import Avatars, Described, blank_pixels
+from firstspin.store.transport.topics import Outgoing
 from firstspin_services.descriptor.picture_store import fetch_picture
+from firstspin_services.descriptor.renewing import Renewing
+
+
+def _announce(user: str, version: int, backfill: bool) -> Outgoing:
+    return Outgoing(DESCRIPTOR_COMPUTED, user, DescriptorComputed(user, version, backfill))
 
 
 class Describing:
@@ -34,7 +47,9 @@ class Describing:
                     codes, thumbnail = self._summarise(pixels)
                 else:
                     codes, thumbnail = await asyncio.to_thread(self._summarise, pixels)
-                await self._avatars.save(user, version, codes, thumbnail, event.backfill)
+                announce = partial(_announce, backfill=event.backfill)
+                described = Described(version, codes, thumbnail)
+                await self._avatars.save(user, described, self._clock(), announce)
             if event.reply_to:
                 await self._mailbox.reply(event.reply_to)
 
@@ -66,4 +81,8 @@ class Describing:
 async def build(context: Context) -> Service:
     describing = Describing(context)
     await describing.warm_up()
-    return Service([Subscription(AVATAR_UPLOADED, describing.describe)])
+    return Service(
+        subscriptions=[Subscription(AVATAR_UPLOADED, describing.describe)],
+        gives=[DESCRIPTOR_COMPUTED],
+        tasks=[partial(every, 2, Renewing(context).renew_if_due)],
+    )

@@ -17,13 +17,13 @@ ENTRY_BYTES = 500  # beside the JSON
 
 
 class Kept(NamedTuple):
-    stamp: bytes
+    stamp: object
     good_until: float
     watched_as: tuple[int | None, Source] | None
     json: bytes
 
 
-NOTHING_KEPT = Kept(b"", 0, None, b"")
+NOTHING_KEPT = Kept(None, 0, None, b"")
 
 
 class Lists:

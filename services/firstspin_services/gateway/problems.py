@@ -7,12 +7,12 @@ from http import HTTPStatus
 
 import msgspec
 from fastapi.exceptions import RequestValidationError
-from redis.exceptions import OutOfMemoryError, RedisError, TryAgainError
+from redis.exceptions import OutOfMemoryError, RedisError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from firstspin.errors import InputError, TooLargeError, UnavailableError
+from firstspin.errors import ConflictError, InputError, TooLargeError, UnavailableError
 from firstspin.pictures import NotAPictureError
 from firstspin.retry import PASSING_FAULTS, described
 
@@ -45,6 +45,8 @@ async def answer_with_problem(_: Request, error: Exception) -> Response:
             return problem(422, f"`{first['loc'][1]}`: {first['msg']}.")
         case TooLargeError():
             return problem(413, str(error))
+        case ConflictError():
+            return problem(409, str(error))
         case NotAPictureError():
             return problem(415, str(error))
         case InputError():
@@ -65,8 +67,6 @@ def _log_once(fault: str, minute: float) -> None:
 def passing_cause(error: Exception) -> str:
     if isinstance(error, UnavailableError):
         return str(error)
-    if isinstance(error, TryAgainError):
-        return "An import has not finished."
     if isinstance(error, OutOfMemoryError):
         return "Redis is full."
     if isinstance(error, RedisError) and str(error).startswith("MISCONF"):

@@ -3,32 +3,28 @@
 import asyncio
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from functools import partial
-from secrets import token_hex
-from typing import Any
-
-import msgspec
 
 from firstspin import pictures
 from firstspin.arrays import Pixels
-from firstspin.bus import publish
 from firstspin.errors import UnavailableError
-from firstspin.events import LISTENING_EVENTS, Submission
-from firstspin.listens import Listen, Total, check_reports
-from firstspin.preferences import mark
+from firstspin.events import USER_DELETED, UserDeleted
 from firstspin.service import Context
 from firstspin.serving import Serving
 from firstspin.store.avatars.pictures import Avatars
-from firstspin.store.transport.dead_letters import DeadLetters
-from firstspin.store.imports import Imports
+from firstspin.store.listeners.erasing import Eraser
 from firstspin.store.listeners.users import Users
+from firstspin.store.transport.dead_letters import DeadLetters
+from firstspin.store.transport.topics import Outgoing
 from firstspin_services.gateway.fresh_lists import FreshLists
 from firstspin_services.gateway.lists import Lists
+from firstspin_services.gateway.submitting import Submitting
 
-ROWS_A_RECORD = 1_000
-BYTES_A_RECORD = 900_000  # Kafka refuses a megabyte by default
 DECODING_THREADS = 2  # each may hold a picture of the largest size
+
+
+def _announce_erasure(user: str, number: int | None, at: float) -> Outgoing:
+    return Outgoing(USER_DELETED, user, UserDeleted(user, number, at))
 
 
 class Gateway:
@@ -41,7 +37,9 @@ class Gateway:
         self.dead_letters = DeadLetters(context.database)
         self.fresh_lists = FreshLists()
         self.lists = Lists(context, self.serving)
-        self._imports = Imports(context.database)
+        self.eraser = Eraser(context.database, _announce_erasure)
+        submitting = Submitting(context, self.admit)
+        self.submit, self.drain = submitting.submit, submitting.drain
         self._decoding = ThreadPoolExecutor(DECODING_THREADS, "decode")
         self._backlog_bytes = 0
         context.metrics.gauge("backlog_bytes", "Accepted, and not yet processed.").set_function(
@@ -66,51 +64,6 @@ class Gateway:
             max_pixels=self.settings.max_picture_pixels,
         )
         return await asyncio.get_running_loop().run_in_executor(self._decoding, decode)
-
-    async def submit(
-        self,
-        reports: list[Listen] | list[Total],
-        *,
-        idempotency_key: str | None = None,
-        backfill: bool = False,
-        wait: bool = False,
-    ) -> bool:
-        """Check and queue listens, or totals. True if they are known to have been applied."""
-        origin = f"{mark(idempotency_key):x}" if idempotency_key else token_hex(8)
-        now = self.context.clock()
-        check_reports(reports, now, self.settings.max_name_length)
-        if not reports:
-            return wait
-        if backfill and idempotency_key:  # so that sending it again is no news after an erasure
-            now = await self._imports.first_seen(origin, now)
-        with ExitStack() as expecting:
-            values: list[bytes] = []
-            receipts: list[Awaitable[bytes]] = []
-            start, count = 0, ROWS_A_RECORD
-            while start < len(reports):
-                reply_to, receipt = expecting.enter_context(self.context.mailbox.expect())
-                part: list[Any] = reports[start : start + count]
-                listens, totals = (part, []) if isinstance(part[0], Listen) else ([], part)
-                header = (origin, start, now, backfill, reply_to if wait else None)
-                value = msgspec.json.encode(Submission(1, *header, listens, totals))
-                if len(value) > BYTES_A_RECORD and count > 1:
-                    count //= 2
-                    continue
-                values.append(value)
-                receipts.append(receipt)
-                start += count
-            self.admit(sum(map(len, values)))
-            # One key keeps a request, and a whole import, in order.
-            key = (origin if backfill else str(reports[0].user)).encode()
-            await self.context.bus.send(LISTENING_EVENTS, [(key, value) for value in values])
-            return wait and await self.in_time(*receipts)
-
-    async def drain(self) -> bool:
-        """Whether all listens before this one on the stream have been applied, in time."""
-        with self.context.mailbox.expect() as (reply_to, receipt):
-            nothing = Submission(1, "", 0, self.context.clock(), True, reply_to, [], [])
-            await publish(self.context.bus, LISTENING_EVENTS, [("", nothing)])
-            return await self.in_time(receipt)
 
     async def in_time(self, *outcomes: Awaitable[object]) -> bool:
         try:

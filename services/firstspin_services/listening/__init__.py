@@ -1,70 +1,132 @@
-"""The listening service: listens and totals in, playcounts and likes out."""
+"""The listening service: listens, totals and thumbs in, playcounts and likes out."""
 
-from firstspin.bus import Batch, Subscription
+import asyncio
+from functools import partial
+from itertools import groupby
+
+import msgspec
+
+from firstspin.bus import Batch, Record, Subscription
 from firstspin.errors import InputError
-from firstspin.events import LISTENING_EVENTS, Played, Submission
-from firstspin.listens import Listen, Total, check_reports
+from firstspin.events import (
+    LISTENING_EVENTS,
+    PREFERENCES_CHANGED,
+    Played,
+    PreferencesChanged,
+    Submission,
+)
+from firstspin.listens import Thumb, Total, check_reports
+from firstspin.retry import PASSING_FAULTS, every
 from firstspin.service import Context, Service
-from firstspin.store.listeners.ledger import Entries, Ledger, Outcome
+from firstspin.store.listeners.expiry import expire_listens
+from firstspin.store.listeners.ledger import Ledger
+from firstspin.store.listeners.posting import warm_up
+from firstspin.store.listeners.reports import Arrival, Outcome, Reports
+from firstspin.store.transport.topics import Outgoing
+
+EXPIRE_EVERY_SECONDS = 3_600
+
+
+def _announce(changed: PreferencesChanged) -> Outgoing:
+    first_user = next(iter(changed.active or changed.likes_changed), "")
+    return Outgoing(PREFERENCES_CHANGED, first_user, changed)
 
 
 class Listening:
     def __init__(self, context: Context) -> None:
-        self._ledger = Ledger(context.database)
+        self._ledger = Ledger(context.database, _announce)
         self._clock = context.clock
+        self._mailbox = context.mailbox
         self._max_name_length = context.settings.max_name_length
         self._outcomes = [
             context.metrics.counter("reports", "Listens and totals received.", outcome=outcome)
-            for outcome in Outcome._fields
+            for outcome in Outcome.__struct_fields__
         ]
 
     async def count(self, batch: Batch[Played | Submission]) -> None:
-        now, entries = self._clock(), Entries()
-        listens: list[tuple[Listen, str, int, float]] = []
-        for event, record in zip(batch.events, batch.records, strict=True):
-            if isinstance(event, Played) and event.plays is None:
-                listens.append((event, record.place, 0, record.at if record.at < now else now))
-                continue
-            self._add_listens(entries, listens, now)
-            if isinstance(event, Played):
-                total = Total(
-                    event.user, event.artist, event.plays or 0, event.artist_id, event.as_of
-                )
-                event = Submission(
-                    1, record.place, 0, min(record.at, now), False, None, [], [total]
-                )
-            self._add_submission(entries, event, now)
-        self._add_listens(entries, listens, now)
+        """Whoever waits for a submission gets its Outcome, or else why it was not applied."""
+        try:
+            await self._count(batch)
+        except PASSING_FAULTS:
+            raise
+        except Exception as error:
+            # A batch that fails is halved. An event that fails alone goes to dead letters.
+            match batch.events:
+                case [Submission(reply_to=str(reply_to))]:
+                    await self._mailbox.reply(reply_to, msgspec.msgpack.encode(str(error)))
+            raise
 
-        outcome = await self._ledger.apply(entries, batch.position)
-        for counter, count in zip(self._outcomes, outcome, strict=True):
+    async def _count(self, batch: Batch[Played | Submission]) -> None:
+        now, reports = self._clock(), Reports()
+        awaited: list[tuple[str, slice]] = []
+        start = 0
+        for is_listen, run in groupby(map(_is_listen, batch.events)):
+            span = slice(start, start := start + len(list(run)))
+            if is_listen:
+                self._add_listens(reports, batch.events[span], batch.records[span], now)  # type: ignore[arg-type]
+                continue
+            for event, record in zip(batch.events[span], batch.records[span], strict=True):
+                submission = _as_submission(event, record, now)
+                places = self._add_submission(reports, submission, now)
+                if submission.reply_to:
+                    awaited.append((submission.reply_to, places))
+
+        verdicts = await self._ledger.apply(reports, now)
+        counts = msgspec.structs.astuple(Outcome.of(verdicts))
+        for counter, count in zip(self._outcomes, counts, strict=True):
             counter.inc(count)
+        for reply_to, places in awaited:
+            await self._mailbox.reply(
+                reply_to, msgspec.msgpack.encode(Outcome.of(verdicts[places]))
+            )
 
     def _add_listens(
-        self, entries: Entries, listens: list[tuple[Listen, str, int, float]], now: float
+        self, reports: Reports, listens: list[Played], records: list[Record], now: float
     ) -> None:
-        """Take over a run of outside producers' listens: one at a time would cost twice as much."""
-        check_reports([each[0] for each in listens], now, self._max_name_length)
-        entries.add_each(listens, live=True)
-        listens.clear()
+        """A run of outside producers' listens: one at a time would cost twice as much."""
+        check_reports(listens, now, self._max_name_length)
+        received_at = [record.at if record.at < now else now for record in records]
+        reports.add_from_topic(listens, [record.place for record in records], received_at)
 
-    def _add_submission(self, entries: Entries, submission: Submission, now: float) -> None:
+    def _add_submission(self, reports: Reports, submission: Submission, now: float) -> slice:
         if not 0 <= submission.received_at < 2**32:
             raise InputError("The record's time is out of range.")
-        # Checked even if the gateway has, since anyone may write to this topic.
-        check_reports(submission.listens, now, self._max_name_length)
-        check_reports(submission.totals, now, self._max_name_length)
-        source = (
-            submission.origin,
-            submission.offset,
-            submission.received_at,
-            not submission.backfill,
-        )
-        entries.add(submission.listens, *source)
-        entries.add(submission.totals, *source)
-        if submission.reply_to:
-            entries.replies.append(submission.reply_to)
+        start, is_live = len(reports), not submission.backfill
+        arrival = Arrival(submission.origin, submission.offset, submission.received_at, is_live)
+        for own in submission.listens, submission.totals, submission.thumbs:
+            # Checked even if the gateway has, since anyone may write to this topic.
+            check_reports(own, now, self._max_name_length)
+            reports.add(own, arrival)
+        return slice(start, len(reports))
+
+
+def _is_listen(event: Played | Submission) -> bool:
+    return type(event) is Played and event.plays is None and event.thumb is None
+
+
+def _as_submission(event: Played | Submission, record: Record, now: float) -> Submission:
+    if isinstance(event, Submission):
+        return event
+    submission = Submission(1, record.place, 0, min(record.at, now), False, None, [], [])
+    user, artist, artist_id = event.user, event.artist, event.artist_id
+    if event.thumb:
+        track = (event.track, event.track_id)
+        submission.thumbs = [Thumb(user, artist, event.thumb, artist_id, *track, event.listened_at)]
+    else:
+        submission.totals = [Total(user, artist, event.plays or 0, artist_id, event.as_of)]
+    return submission
 
 
 async def build(context: Context) -> Service:
-    return Service([Subscription(LISTENING_EVENTS, Listening(context).count)])
+    listening, days = Listening(context), context.settings.keep_listens_days
+    await asyncio.to_thread(warm_up)
+
+    async def expire() -> None:
+        if days:
+            await expire_listens(context.database, days, context.clock())
+
+    return Service(
+        subscriptions=[Subscription(LISTENING_EVENTS, listening.count)],
+        gives=[PREFERENCES_CHANGED],
+        tasks=[partial(every, EXPIRE_EVERY_SECONDS, expire)],
+    )

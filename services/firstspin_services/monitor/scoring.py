@@ -29,9 +29,9 @@ from firstspin.preferences import mark
 from firstspin.retry import every
 from firstspin.service import Context
 from firstspin.settings.monitor import MonitorSettings
+from firstspin.store.monitor import Due, MonitorStore, Reading
 from firstspin.store.transport.health import Heartbeats
 from firstspin.store.transport.leases import Lease
-from firstspin.store.monitor import Due, MonitorStore, Reading
 
 UPSTREAM = {"listening", "monitor"}
 FRESH_AFTER_SECONDS = 1.5  # an earlier heartbeat may tell of a lag from before the reading

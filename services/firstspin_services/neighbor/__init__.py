@@ -28,7 +28,8 @@ from firstspin.neighbors import PictureIndex
 from firstspin.retry import every, until_it_works
 from firstspin.service import Context, Service
 from firstspin.serving.neighborhoods import Question
-from firstspin.store.avatars.neighborhoods import Neighborhood, Neighborhoods, packed
+from firstspin.store.avatars.neighborhoods import Neighborhood, Neighborhoods
+from firstspin.store.packing import packed
 from firstspin_services.neighbor.replica import Replica
 
 REFRESH_AFTER_SHARE = 0.1  # of the index has changed
@@ -135,6 +136,7 @@ async def build(context: Context) -> Service:
             Subscription(DESCRIPTOR_COMPUTED, finding.find),
             *(Subscription[Any](topic, finding.index_soon, broadcast=True) for topic in news),
         ],
+        gives=[NEIGHBORS_FOUND],
         tasks=[
             partial(context.mailbox.answer, "neighbor", finding.answer, answering),
             partial(every, 0.5, finding.keep_up),

@@ -14,6 +14,7 @@ from firstspin.errors import InputError
 from firstspin.neighbors import PictureIndex
 from firstspin.settings import Settings
 from firstspin.store.avatars.neighborhoods import IndexChanges, Neighborhoods
+from firstspin.store.journals import Bookmark
 
 USERS_A_PAGE = 500
 
@@ -32,18 +33,18 @@ class Replica:
         self.index = _open_index(self._file, settings)
         self._number_of: dict[str, int] = {}
         self._name_of: dict[int, str] = {}
-        self._cursor = b""
+        self._bookmark: Bookmark | None = None
         self._saved_at = time.monotonic()
         self._saved_changes: int | None = None
 
     async def catch_up(self) -> None:
         while True:
-            changes = await self._store.changes(self._cursor)
+            changes = await self._store.changes(self._bookmark)
             if changes.users is None:
                 await self._look_at_everyone(changes)
             else:
                 await self._look_at(np.unique(changes.users))
-            self._cursor, self.changes = changes.cursor, changes.count
+            self._bookmark, self.changes = changes.bookmark, changes.count
             if not changes.more:
                 return
 

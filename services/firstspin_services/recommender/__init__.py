@@ -1,5 +1,6 @@
 """The recommender service: a fresh list after a new picture and after new likes."""
 
+import asyncio
 from collections.abc import Mapping
 
 from msgspec.structs import asdict
@@ -15,6 +16,7 @@ from firstspin.events import (
 )
 from firstspin.service import Context, Service
 from firstspin.serving import Options, Serving
+from firstspin.store.listeners import posting
 
 
 class Recommending:
@@ -48,12 +50,14 @@ class Recommending:
 async def build(context: Context) -> Service:
     serving = Serving(context)
     await serving.model.warm_up()
+    await asyncio.to_thread(posting.warm_up)
     recommending = Recommending(context, serving)
     return Service(
         subscriptions=[
             Subscription(NEIGHBORS_FOUND, recommending.after_pictures),
             Subscription(PREFERENCES_CHANGED, recommending.after_likes),
         ],
+        gives=[RECOMMENDATIONS_READY],
         tasks=[serving.model.follow],
         model_version=lambda: serving.model.version,
     )

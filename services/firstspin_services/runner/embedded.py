@@ -16,7 +16,7 @@ from firstspin.settings import Settings
 from firstspin.store import connect
 from firstspin.store.transport.health import Heartbeats
 from firstspin_services.runner.children import Child, kept_running, started
-from firstspin_services.runner.embedded_redis import persistence, redis_server, socket_folder
+from firstspin_services.runner.embedded_redis import PERSISTENCE, redis_server, socket_folder
 from firstspin_services.runner.host import hosting
 from firstspin_services.runner.probes import Sibling, listen
 
@@ -43,9 +43,10 @@ async def embedded(settings: Settings) -> AsyncIterator[System]:
         key = settings.api_key or SecretStr(folder.key())
         own_redis_url = ""
         if settings.redis_url is None:
-            options = persistence(settings.survive_power_loss)
-            server = redis_server(folder.path / "redis", options, inherits=[lock])
+            server = redis_server(folder.path / "redis", PERSISTENCE, inherits=[lock])
             own_redis_url = await stack.enter_async_context(server)
+            aof_folder = folder.path / "redis" / "appendonlydir"
+            settings = settings.model_copy(update={"aof_folder": aof_folder})
         redis_url = settings.redis_url or SecretStr(own_redis_url)
         settings = settings.model_copy(
             update={"data": folder.path, "api_key": key, "redis_url": redis_url}

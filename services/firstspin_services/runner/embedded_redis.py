@@ -16,6 +16,16 @@ from firstspin.retry import PASSING_FAULTS
 from firstspin.store import OLDEST_REDIS
 from firstspin_services.runner.children import Child, kept_running, started
 
+PERSISTENCE = (
+    *("--appendonly", "yes"),
+    # Plain commands, which any server reads; their snapshot formats differ.
+    *("--aof-use-rdb-preamble", "no"),
+    *("--aof-load-truncated", "no"),  # see `mend_aof`
+    # The gateway syncs the file before it answers a write. "always" would make reads wait too, and
+    # with "everysec" a slow disk makes Redis answer before it writes, which kill -9 loses.
+    *("--appendfsync", "no"),
+)
+
 
 def server_binary() -> str:
     for name in ("redis-server", "valkey-server"):
@@ -28,17 +38,6 @@ def server_binary() -> str:
     return str(get_binary_path())
 
 
-def persistence(survive_power_loss: bool) -> list[str]:
-    return [
-        *("--appendonly", "yes"),
-        # Plain commands, which any server reads; their snapshot formats differ.
-        *("--aof-use-rdb-preamble", "no"),
-        *("--aof-load-truncated", "no"),  # see `mend_aof`
-        # With "everysec", a slow disk makes Redis answer before it writes, which kill -9 loses.
-        *("--appendfsync", "always" if survive_power_loss else "no"),
-    ]
-
-
 def mend_aof(folder: Path) -> bool:
     """If the server has just refused an AOF that a crash cut short, drop the unfinished write.
 
@@ -46,11 +45,11 @@ def mend_aof(folder: Path) -> bool:
     after next: listens would count twice. Any other damage is left for the operator.
     """
     log = folder / "redis.log"
-    if (
-        not log.exists()
-        or b"Unexpected end of file" not in log.read_bytes().rstrip().rpartition(b"\n")[2]
-    ):
+    if not log.exists():
         return False
+    last_line = log.read_bytes().rstrip().rpartition(b"\n")[2]
+    if b"Unexpected end of file" not in last_line:
+        return _drop_unwritten_end(folder)
     manifest = folder / "appendonlydir" / "appendonly.aof.manifest"
     with log.open("ab") as output:
         check = subprocess.run(
@@ -61,6 +60,25 @@ def mend_aof(folder: Path) -> bool:
             stderr=output,
         )
     return check.returncode == 0
+
+
+def _drop_unwritten_end(folder: Path) -> bool:
+    """A power loss can leave zeros where a file had grown, but its data had not been written.
+
+    They come after all that was synced, and so after every answered write.
+    """
+    dropped = False
+    for path in (folder / "appendonlydir").glob("*.incr.aof"):
+        with path.open("r+b") as file:
+            end = written = path.stat().st_size
+            while written:
+                start = file.seek(max(written - 65_536, 0))
+                if (written := start + len(file.read(written - start).rstrip(b"\0"))) > start:
+                    break
+            if written < end:
+                file.truncate(written)
+                dropped = True
+    return dropped
 
 
 @contextmanager

@@ -58,7 +58,8 @@ class Probes:
         ready = {each.name: each.is_ready for each in self._wired}
         try:
             async with asyncio.timeout(PROBE_SECONDS):
-                ready["redis"] = bool(await self._wired[0].context.database.command("PING"))
+                await self._wired[0].context.database.probe()
+            ready["redis"] = True
         except PASSING_FAULTS:
             ready["redis"] = False
         for sibling in self._siblings:

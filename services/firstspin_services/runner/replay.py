@@ -27,9 +27,9 @@ from firstspin.serving import Options, Serving
 from firstspin.serving.lists import Listing
 from firstspin.settings import Settings
 from firstspin.store import Database, connect
+from firstspin.store.listeners.training import TrainingSource
 from firstspin.store.transport.mailbox import Mailbox
 from firstspin.store.transport.topics import Cursor, TopicStreams
-from firstspin.store.listeners.training import TrainingSource
 from firstspin.telemetry import Metrics
 from firstspin_services.descriptor import Describing
 from firstspin_services.listening import Listening
@@ -52,6 +52,7 @@ async def replay(
         async with redis_server(Path(folder)) as url:
             own = {
                 "redis_url": SecretStr(url),
+                "accept_data_loss": True,
                 "data": Path(folder),
                 "exact_neighbors": True,  # the graph depends on the timing of its upkeep
                 "control_share": 0.0,  # a log cannot react to what it is served
@@ -113,7 +114,7 @@ class _Driver:
         for user in recording.lists:
             number = (await listeners.read(user)).number
             recording.outcomes[user] = bytes(self._outcomes.pop(number or 0, b""))
-        artists = range((await self._training.tally()).artists)
+        artists = range((await self._training.census()).artists)
         for first in artists[::1000]:
             page = artists[first : first + 1000]
             named = await listeners.artist_names.of(page)
@@ -121,11 +122,11 @@ class _Driver:
         return recording
 
     async def _refit(self) -> None:
-        tally = await self._training.tally()
-        if tally.listeners and self._settings.model == "hybrid":
-            data = await self._training.read(tally.users)
-            catalog = await self._serving.catalogs.at(tally.catalog)
-            arrays = fit(data, catalog, tally.artists, self._settings)
+        census = await self._training.census()
+        if census.listeners and self._settings.model == "hybrid":
+            data = await self._training.read()
+            catalog = await self._serving.catalogs.at(census.catalog_version)
+            arrays = fit(data, catalog, census.artists, self._settings)
             self._serving.model.hybrid = Hybrid.from_arrays(arrays)
             self._recording.fits += 1
 

@@ -9,8 +9,8 @@ from firstspin.models.interactions import Interactions
 from firstspin.models.pictures.taste import PictureTaste
 from firstspin.preferences import fold
 from firstspin.settings import Settings
-from firstspin.store.models.snapshots import Arrays
 from firstspin.store.listeners.training import TrainingData
+from firstspin.store.models.snapshots import Arrays
 
 
 def fit(data: TrainingData, catalog: Catalog, artists: int, settings: Settings) -> Arrays:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol
 import msgspec
 
 from firstspin.events import E, Topic
-from firstspin.store.transport.positions import Position
 
 if TYPE_CHECKING:
     from firstspin.bus.consumer import Consumer
@@ -26,8 +25,6 @@ class Record(msgspec.Struct, gc=False):
 class Batch(Generic[E]):
     events: list[E]
     records: list[Record]  # where each event came from
-    # A handler may store this along with its state. If it does not, it is stored afterwards.
-    position: Position | None = None
 
 
 @dataclass(frozen=True)

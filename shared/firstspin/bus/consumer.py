@@ -10,7 +10,7 @@ from firstspin.bus import Batch, Bus, Record, Subscription, publish
 from firstspin.errors import InputError
 from firstspin.events import DEAD_LETTERS, DeadLetter, E
 from firstspin.retry import PASSING_FAULTS, until_it_works
-from firstspin.store.transport.positions import Position, PositionMovedError, Positions
+from firstspin.store.transport.positions import Position, Positions
 from firstspin.telemetry import Metrics
 
 KEPT_OF_A_DEAD_RECORD = 16_384  # bytes
@@ -65,7 +65,7 @@ class Consumer(Generic[E]):
         The bus must then read on from the stored one.
         """
         with self._seconds.time():
-            batch = await self._decode(records, position, decode or self.topic.decode)
+            batch = await self._decode(records, decode or self.topic.decode)
 
             # Retried as one: a fault at any step may mean that the earlier writes are lost.
             async def apply() -> None:
@@ -93,10 +93,8 @@ class Consumer(Generic[E]):
         log.warning("dead letter", extra={"topic": self.topic.name, "place": record.place})
         self._dead.inc()
 
-    async def _decode(
-        self, records: Sequence[Record], position: Position | None, decode: Decode[E]
-    ) -> Batch[E]:
-        batch = Batch[E]([], [], position)
+    async def _decode(self, records: Sequence[Record], decode: Decode[E]) -> Batch[E]:
+        batch = Batch[E]([], [])
         for record in records:
             try:
                 event = decode(record.value)
@@ -113,7 +111,7 @@ class Consumer(Generic[E]):
         try:
             if batch.events:
                 await self.subscription.handle(batch)
-        except (PositionMovedError, *PASSING_FAULTS):
+        except PASSING_FAULTS:
             raise
         except Exception as error:
             if half := len(batch.events) // 2:

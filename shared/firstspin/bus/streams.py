@@ -5,6 +5,7 @@ A shared subscription is read by whichever replica holds its lease, from a posit
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -22,8 +23,8 @@ from firstspin.store.transport.topics import Cursor, TopicStreams
 
 POLL_SECONDS = 0.5  # how often an idle reader does its chores; a record wakes it at once
 BROADCAST_GRACE_SECONDS = 10  # how long records stay for readers that keep no position
-BATCH_BYTES = 2_000_000
-MAX_BATCH_RECORDS = 20_000
+BATCH_BYTES = 6_000_000
+MAX_BATCH_RECORDS = 50_000
 
 
 class StreamsBus:
@@ -87,10 +88,12 @@ class _Reader:
         self._topic = consumer.topic
         self._count = 16
         self._chores_due = 0.0
+        self._ends = deque[tuple[float, Cursor]]()  # where the stream ended, and when
+        self._trimmed_through: Cursor | None = None
 
     async def poll(self) -> tuple[list[Record], Cursor]:
         raise_if_cancelled()
-        if time.monotonic() >= self._chores_due:
+        if not 0 < self._chores_due - time.monotonic() <= POLL_SECONDS:
             await self.do_chores()
         entries = await self._streams.read(self._topic.name, self.cursor, self._count, POLL_SECONDS)
         if not entries:
@@ -100,12 +103,19 @@ class _Reader:
             for entry_id, (_, key, _, value) in entries
         ]
         fitting = BATCH_BYTES * len(records) // sum(len(record.value) + 1 for record in records)
-        self._count = max(1, min(fitting, 4 * len(records) + 16, MAX_BATCH_RECORDS))
+        self._count = max(1, min(fitting, 8 * len(records) + 16, MAX_BATCH_RECORDS))
         return records, Cursor(records[-1].place, self.cursor.count + len(records))
 
     async def do_chores(self) -> None:
         self._chores_due = time.monotonic() + POLL_SECONDS
+        end, now = await self._streams.end(self._topic.name), time.monotonic()
+        # Entries are aged by when they were seen, since their ids may come from a wrong clock.
+        self._ends.append((now, end))
         grace = 0 if self._topic.inbound else BROADCAST_GRACE_SECONDS
-        end = await self._streams.trim(self._topic.name, grace)
+        old = None
+        while self._ends and abs(now - self._ends[0][0]) >= grace:
+            _, old = self._ends.popleft()
+        if old and old != self._trimmed_through and await self._streams.trim(self._topic.name, old):
+            self._trimmed_through = old
         caught_up = end.entry_id == self.cursor.entry_id
         self._consumer.report(lag=0 if caught_up else max(0, end.count - self.cursor.count))

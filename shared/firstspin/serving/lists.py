@@ -108,16 +108,20 @@ class Serving:
         self._clock = context.clock
 
     async def listener(
-        self, user: str | int, model: ModelName | None = None, known_stamp: bytes = b""
+        self,
+        user: str | int,
+        model: ModelName | None = None,
+        known_stamp: object = None,
+        for_tracks: bool = False,
     ) -> Listener:
         """What the model needs of a user, with a neighborhood that is fresh if it can be.
 
         Raises UnchangedError if that would have the known stamp again.
         """
         with_picture = (model or self._settings.model) == "picture-neighbors"
-        listener = await self.listeners.read(user, with_picture, known_stamp)
+        listener = await self.listeners.read(user, with_picture, known_stamp, for_tracks)
         if needs_refresh(listener, self._clock()) and await self.neighbors.refresh(listener):
-            return await self.listeners.read(user, with_picture)
+            return await self.listeners.read(user, with_picture, for_tracks=for_tracks)
         return listener
 
     async def recommend(self, user: str | None, listener: Listener, options: Options) -> Listing:
@@ -154,7 +158,7 @@ class Serving:
         )
 
     async def similar(self, artist: int, n: int) -> list[Item]:
-        stranger = await self.listeners.stranger(numbers())
+        stranger = await self.listeners.stranger()
         fan = replace(stranger, evidence=Evidence(picked=numbers([artist])))
         scoring = await self.score(None, fan, "hybrid")
         community = fan.situation.community

@@ -7,8 +7,8 @@ import msgspec
 from firstspin.arrays import Codes, Numbers
 from firstspin.errors import UnavailableError
 from firstspin.store.listeners.reading import Listener
-from firstspin.store.transport.mailbox import Mailbox
 from firstspin.store.packing import unpacked
+from firstspin.store.transport.mailbox import Mailbox
 
 PATIENCE_SECONDS = 2.0
 REST_SECONDS = 2.0  # after no answer, so that a stuck service does not slow every read

@@ -5,15 +5,27 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
+import numpy as np
 
 from firstspin.arrays import numbers
 from firstspin.serving.lists import Listing, Options, Scoring, Serving
 from firstspin.serving.reasons import FAVOURITE
-from firstspin.store.artists import Track
-from firstspin.store.catalog import TrackLists
+from firstspin.tracks import TrackFlag
+
+
+class Track(NamedTuple):
+    number: int
+    title: str
+    operator_id: str | None
+
+
+class TrackLists(NamedTuple):
+    recent: list[tuple[int, int]]  # a user's latest (artist, track), newest first
+    of_artist: dict[int, list[Track]]
+
 
 Kind = Literal["liked", "recommended", "local"]
 Slot = tuple[Kind, int, Track | None]
@@ -44,7 +56,7 @@ async def next_tracks(
     pools["liked"] = _favourites(scoring)[: n + SPARE_ARTISTS]
     pools |= {kind: listing.artists.tolist() for kind, listing in listings.items()}
     candidates = list({artist for pool in pools.values() for artist in pool})
-    tracks = await serving.catalogs.tracks(scoring.listener.number, candidates)
+    tracks = await _known_tracks(serving, scoring, candidates)
     slots = fill_queue(pools, tracks, n)
 
     reasons: dict[tuple[Kind, int], str] = {}
@@ -65,6 +77,18 @@ async def next_tracks(
     ]
 
 
+async def _known_tracks(serving: Serving, scoring: Scoring, artists: list[int]) -> TrackLists:
+    facts, log = await serving.catalogs.tracks.facts(), scoring.evidence.log
+    is_offered = facts["flags"] & (TrackFlag.LISTED | TrackFlag.PUBLIC) > 0
+    is_offered[log["track"][log["track"] >= 0]] = True
+    offered = np.flatnonzero(is_offered & np.isin(facts["artist"], artists)).tolist()
+    titles = await serving.catalogs.tracks.of(offered)
+    of_artist: dict[int, list[Track]] = {artist: [] for artist in artists}
+    for track in offered:
+        of_artist[int(facts["artist"][track])].append(Track(track, *titles[track]))
+    return TrackLists(log[["artist", "track"]][:-51:-1].tolist(), of_artist)
+
+
 def _favourites(scoring: Scoring) -> list[int]:
     """Liked and picked artists, in an order that changes with every listen."""
     favourites: list[int] = scoring.favourites.tolist()
@@ -78,9 +102,7 @@ def fill_queue(pools: dict[Kind, list[int]], tracks: TrackLists, n: int) -> list
     just_heard = {artist for artist, _ in tracks.recent[: len(ROTATION)]}
     unheard: dict[int, Iterator[Track | None]] = {
         artist: iter(
-            {t.identity: t for t in known if (artist, t.digest) not in recent}.values()
-            if known
-            else [None]
+            [track for track in known if (artist, track.number) not in recent] if known else [None]
         )
         for artist, known in tracks.of_artist.items()
     }

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from firstspin.store.artists import Artist
+from firstspin.store.catalog.numbering import Shown
 
 FAVOURITE = "One of your favourites"
 
 
-def by_artists(own: Sequence[int], verbs: Mapping[int, str], names: Mapping[int, Artist]) -> str:
+def by_artists(own: Sequence[int], verbs: Mapping[int, str], names: Mapping[int, Shown]) -> str:
     """For one of the listener's artists, or two.
 
-    >>> names = {1: Artist("Air", None), 2: Artist("Moby", None)}
+    >>> names = {1: Shown("Air", None), 2: Shown("Moby", None)}
     >>> by_artists([1, 2], {1: "like", 2: "like"}, names)
     'Because you like Air and Moby'
     >>> by_artists([1, 2], {1: "like"}, names)

@@ -283,7 +283,7 @@ class Database:
         return replies
 
     def _probes(self) -> Iterable[str]:
-        return {self.servers.primary_of(key): key for key in keys.PROBE.keys()}.values()
+        return {self.servers.primary_of(key): key for key in keys.PROBE.each()}.values()
 
 
 @asynccontextmanager

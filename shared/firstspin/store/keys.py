@@ -79,8 +79,8 @@ class Family:
     def key_in(self, place: str, suffix: object = "") -> str:
         return f"{place}{self.name}:{suffix}"
 
-    def keys(self) -> Iterator[str]:
-        """Those without a suffix."""
+    def each(self) -> Iterator[str]:
+        """Its keys that have no suffix: one, or one for each bucket."""
         return map(self.key_in, [self.place] if self.place else BUCKETS)
 
 

@@ -142,7 +142,8 @@ def _direct(options: dict[str, Any], host: str, port: int) -> Redis:
     own = {name: value for name, value in options.items() if name not in ("path", "db")}
     if "path" in options:
         del own["connection_class"]
-    return Redis.from_pool(ConnectionPool(**own | {"host": host, "port": port}))
+    own |= {"host": host, "port": port}
+    return Redis.from_pool(ConnectionPool(**own))
 
 
 @asynccontextmanager

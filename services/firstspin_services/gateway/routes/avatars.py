@@ -5,9 +5,11 @@ import asyncio
 import msgspec
 from fastapi import FastAPI, HTTPException, Request, Response
 
-from firstspin.events import Recommendations
+from firstspin.errors import ConflictError
+from firstspin.events import AVATAR_UPLOADED, AvatarUploaded, Recommendations
 from firstspin.serving import Options
 from firstspin.serving.lists import ModelName
+from firstspin.store.transport.topics import Outgoing
 from firstspin_services.gateway.fresh_lists import list_for_picture
 from firstspin_services.gateway.messages import (
     PICTURE_BODY,
@@ -43,26 +45,37 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
         model: ModelName | None = None,
     ) -> Response:
         """Set the user's picture. With `wait`, answer with their list, or 204 for a backfill."""
+        began = context.clock()
         pixels = await gateway.decode(await read_picture(request, gateway.settings))
         gateway.admit(pixels.nbytes)
+
+        async def stage(reply_to: str | None = None) -> Upload:
+            def announce(user: str, version: int) -> Outgoing:
+                event = AvatarUploaded(user, version=version, backfill=backfill, reply_to=reply_to)
+                return Outgoing(AVATAR_UPLOADED, user, event)
+
+            staged = await avatars.stage(user, pixels, began, context.clock(), backfill, announce)
+            if staged is None:
+                raise ConflictError("The user or their picture has been deleted since.")
+            return Upload(user, staged)
+
         if backfill:
             with context.mailbox.expect() as (reply_to, receipt):
-                version = await avatars.stage(user, pixels, context.clock(), backfill, reply_to)
-                applied = wait and await gateway.in_time(receipt)
-            return (
-                Response(status_code=204) if applied else json_response(Upload(user, version), 202)
-            )
+                upload = await stage(reply_to)
+                if wait and await gateway.in_time(receipt):
+                    return Response(status_code=204)
+            return json_response(upload, 202)
 
         with gateway.fresh_lists.watch(user) as inbox:
-            version = await avatars.stage(user, pixels, context.clock(), backfill)
+            upload = await stage()
             if wait:
-                ready = asyncio.create_task(list_for_picture(inbox, version))
+                ready = asyncio.create_task(list_for_picture(inbox, upload.version))
                 if await gateway.in_time(ready):
                     options = Options(n, model=model)
                     return json_response(
                         await gateway.lists.after_picture(user, await ready, options)
                     )
-        return json_response(Upload(user, version), 202)
+        return json_response(upload, 202)
 
     @app.get(AVATAR, **documented(ok={"image/jpeg": {}}))
     async def thumbnail(user: str) -> Response:

@@ -48,7 +48,7 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     async def set_mode(request: Request) -> Response:
         """From the next read on: serve the chart, stop using pictures, or go back to normal."""
         switch = await read_json(request, Switch, settings)
-        await serving.listeners.set_mode(switch.mode)
+        await serving.listeners.community.set_mode(switch.mode)
         return json_response(switch)
 
     @app.post("/v1/replay/lists", **documented(ReplayStep, no_content=None))

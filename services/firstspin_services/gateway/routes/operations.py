@@ -8,9 +8,9 @@ from fastapi import FastAPI, HTTPException, Response
 from firstspin.errors import UnavailableError
 from firstspin.events import DeadLetter
 from firstspin.service import SERVICES
-from firstspin.store.transport.health import Heartbeats
 from firstspin.store.listeners.community import Mode
 from firstspin.store.models.snapshots import ModelList, Snapshots
+from firstspin.store.transport.health import Heartbeats
 from firstspin_services.gateway.messages import Count, documented, json_response
 from firstspin_services.gateway.state import Gateway
 
@@ -32,6 +32,7 @@ class Status(msgspec.Struct):
     mode: Mode
     listeners: int  # who have a like
     artists: int
+    outdated_avatars: int  # described by another descriptor, and not used until described again
     dead_letters: int
     services: list[ServiceStatus]
 
@@ -62,13 +63,14 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
                     model=min((beat.model for beat in replicas if beat.model), default=None),
                 )
             )
-        situation = (await gateway.serving.listeners.read(0)).situation
+        situation = await gateway.serving.listeners.community.situation()
         return json_response(
             Status(
                 ready=all(service.ready for service in services),
                 mode=situation.mode,
                 listeners=situation.community.listeners,
-                artists=len(situation.community.fans),
+                artists=await gateway.serving.listeners.artist_names.count(),
+                outdated_avatars=await gateway.avatars.count_outdated(),
                 dead_letters=(await gateway.dead_letters.latest(1))[0],
                 services=services,
             )

@@ -8,7 +8,6 @@ from typing import Annotated
 import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
-from starlette.routing import Route
 
 from firstspin import pictures
 from firstspin.arrays import numbers
@@ -16,6 +15,7 @@ from firstspin.events import Item, Recommendations
 from firstspin.models.pictures.neighbors import guess_group
 from firstspin.serving import Options
 from firstspin.serving.lists import ModelName
+from firstspin.store.avatars.pictures import is_generic
 from firstspin.store.listeners.users import Member
 from firstspin_services.gateway.guard import PREVIEW
 from firstspin_services.gateway.messages import (
@@ -60,13 +60,6 @@ class Explained(Recommendations, kw_only=True):
 def add_routes(app: FastAPI, gateway: Gateway) -> None:
     serving = gateway.serving
 
-    async def at_once(request: Request) -> Response:
-        request.scope["route"] = busiest  # for its metrics
-        return await recommendations(request.path_params["user"], request)
-
-    busiest = Route(LIST, at_once)  # ahead of FastAPI's, which costs more and only documents it
-    app.routes.append(busiest)
-
     @app.get(LIST, **documented(query=ListQuery, ok=Recommendations))
     async def recommendations(user: str, request: Request) -> Response:
         """The best artists that the user does not like yet. An unknown user gets the chart."""
@@ -75,7 +68,7 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
             n=query.n,
             offset=query.offset,
             model=query.model,
-            exclude=await serving.listeners.artist_names.find(query.exclude, query.exclude_id),
+            exclude=await serving.listeners.artist_names.known(query.exclude, query.exclude_id),
             tags=query.tag,
             city=query.city,
             local_share=query.local_share,
@@ -96,7 +89,7 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
         if not pictures.is_flat(pixels):
             descriptor = pictures.descriptor(gateway.settings.descriptor)
             codes = await asyncio.to_thread(descriptor.describe, pixels)
-            if await gateway.avatars.is_generic(codes):
+            if await is_generic(gateway.context.database, codes.tobytes()):
                 codes = None
             else:
                 neighbors = await serving.neighbors.nearest(codes)

@@ -10,8 +10,10 @@ from msgspec import UNSET, UnsetType
 
 from firstspin.arrays import numbers
 from firstspin.catalog import ArtistRef
+from firstspin.errors import InputError
 from firstspin.listens import Text, check_name, named_by_position
 from firstspin.models.pictures.neighbors import guess_group
+from firstspin.store.listeners.merging import Merges
 from firstspin.store.listeners.reading import AvatarStatus
 from firstspin.store.listeners.users import Member, Opinion
 from firstspin_services.gateway.messages import Backfill, documented, json_response, read_json
@@ -44,8 +46,13 @@ class UserDetails(Details, kw_only=True):
     user: Text
 
 
+class Merge(msgspec.Struct, forbid_unknown_fields=True):
+    into: Text
+
+
 def add_routes(app: FastAPI, gateway: Gateway) -> None:
     users, serving, settings = gateway.users, gateway.serving, gateway.settings
+    clock, merges = gateway.context.clock, Merges(gateway.context.database)
 
     def changes_in(details: Details) -> dict[str, str]:
         given = {"group": details.group, "city": details.city}
@@ -61,6 +68,8 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
         listener = await serving.listener(user, "picture-neighbors")
         if listener.number is None:
             raise HTTPException(404, "There is no such user.")
+        if listener.name != user:
+            raise HTTPException(404, "This user has been merged into another.")
         evidence = listener.evidence
         plays = Counter(dict(zip(evidence.played.tolist(), evidence.plays.tolist(), strict=True)))
         label = await labels([*plays, *evidence.picked.tolist(), *evidence.disliked.tolist()])
@@ -95,23 +104,34 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     @app.patch(USER, **documented(Details, ok=Profile))
     async def update_user(user: str, request: Request) -> Response:
         """Set the user's group and city."""
-        await users.update([(user, changes_in(await read_json(request, Details, settings)))])
+        began, details = clock(), await read_json(request, Details, settings)
+        await users.update([(user, changes_in(details))], began, clock())
         return await profile(user)
 
     @app.patch("/v1/users", **documented(list[UserDetails], no_content=None))
-    async def update_users(request: Request, backfill: Backfill = False) -> None:
-        """Set the group and city of many users."""
-        changes = []
+    async def update_users(request: Request, backfill: Backfill = False) -> Response:
+        """Set the group and city of many users. `Passed-Over` counts those who are erased."""
+        began, changes = clock(), []
         for position, row in enumerate(await read_json(request, list[UserDetails], settings)):
             with named_by_position(position):
                 check_name("user", row.user, settings.max_name_length)
                 changes.append((str(row.user), changes_in(row)))
-        await users.update(changes, backfill)
+        erased = await users.update(changes, began, clock(), backfill)
+        return Response(status_code=204, headers={"Passed-Over": str(erased)})
 
     @app.delete(USER, **documented(no_content=None))
     async def erase_user(user: str) -> None:
         """Erase the user from every answer at once. Earlier events cannot bring them back."""
-        await users.erase(user, gateway.context.clock())
+        await gateway.eraser.erase(user, clock())
+
+    @app.post(f"{USER}/merge", **documented(Merge, no_content=None))
+    async def merge_user(user: str, request: Request) -> None:
+        """Merge a visitor into the user whom they sign in as. Their name then stands for that user."""
+        into = (await read_json(request, Merge, settings)).into
+        check_name("into", into, settings.max_name_length)
+        if str(into) == user:
+            raise InputError("A user cannot be merged into themselves.")
+        await merges.merge(user, str(into), clock())
 
     @app.get(f"{USER}/neighbors", **documented(ok=list[Member]))
     async def picture_neighbors(user: str) -> Response:
@@ -122,12 +142,12 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     @app.put(f"{USER}/picks", **documented(list[ArtistRef | Text], no_content=None))
     async def set_picks(user: str, request: Request) -> None:
         """Replace the artists that the user chose at onboarding."""
-        rows = await read_json(request, list[ArtistRef | Text], settings)
+        began, rows = clock(), await read_json(request, list[ArtistRef | Text], settings)
         picks = [row if isinstance(row, ArtistRef) else ArtistRef(row) for row in rows]
         for position, pick in enumerate(picks):
             with named_by_position(position):
                 pick.check(settings.max_name_length)
-        await users.set_opinions(user, Opinion.PICK, picks, "replace")
+        await users.set_opinions(user, Opinion.PICK, picks, "replace", began, clock())
 
     dislike = f"{USER}/dislikes/{{artist:name}}"
 
@@ -135,11 +155,11 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     async def add_dislike(user: str, artist: str, artist_id: str | None = None) -> None:
         """Never recommend or queue this artist for the user, and less of their kind."""
         ref = ArtistRef(artist, artist_id).check(settings.max_name_length)
-        await users.set_opinions(user, Opinion.DISLIKE, [ref], "add")
+        await users.set_opinions(user, Opinion.DISLIKE, [ref], "add", clock(), clock())
 
     @app.delete(dislike, **documented(no_content=None))
     async def remove_dislike(user: str, artist: str, artist_id: str | None = None) -> None:
         """Take a dislike back."""
         ref = ArtistRef(artist, artist_id).check(settings.max_name_length)
         if await serving.listeners.artist_names.knows(ref):
-            await users.set_opinions(user, Opinion.DISLIKE, [ref], "remove")
+            await users.set_opinions(user, Opinion.DISLIKE, [ref], "remove", clock(), clock())

@@ -89,11 +89,11 @@ class Neighborhoods:
             each for each, digest in zip(pictured, digests, strict=True) if digest not in generic
         ]
         usable.sort(key=lambda record: record.own.number)
-        codes = np.frombuffer(b"".join(map(pictured.__getitem__, usable)), np.uint8)
+        rows = np.frombuffer(b"".join(map(pictured.__getitem__, usable)), np.uint8)
         return Candidates(
             [record.own.number for record in usable],
             [record.name for record in usable],
-            codes.reshape(len(usable), -1 if usable else 0),
+            rows.reshape(len(usable), -1 if usable else 0),
         )
 
     async def picture_of(self, user: str) -> Codes | None:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from firstspin.arrays import Numbers
 from firstspin.store import Database, keys
 from firstspin.store.transactions import Call, Script, Transaction, as_call, sliced
 
@@ -42,6 +43,10 @@ class Numbering:
         replies = await self._database.read(*sliced("HMGET", self._numbers, identities))
         return [number and int(number) for number in chain.from_iterable(replies)]
 
+    async def count(self) -> int:
+        """How many are in use."""
+        return int(await self._database.command("HLEN", self._spellings))
+
     async def number(self, names: Sequence[Name]) -> list[int]:
         """Each name's number. New ones are numbered in this order.
 
@@ -64,6 +69,13 @@ class Numbering:
             for place, number in zip(places, added, strict=True):
                 numbers[place] = number
         return list(map(int, numbers))
+
+    async def keep(self, numbers: Numbers) -> None:
+        """Tell a sweep that is under way of numbers that move from one listener to another."""
+        words = [word for number in numbers.tolist() for word in ("SET", "u1", number, "1")]
+        if words:
+            marking = Transaction().add_sliced("BITFIELD", keys.ASKED_FOR.key(self._kind), words)
+            await self._database.write(marking.only_if(1, "HEXISTS", self._state, "sweeping"))
 
     async def of(self, numbers: Iterable[int]) -> dict[int, Shown]:
         """A mapping that has at least these. One that has just been swept has an empty name."""

@@ -57,7 +57,7 @@ class Sweep:
         self._edition = replies[-2]
         self._artists, self._tracks = (int(count or 0) for count in replies[-1])
         await self._database.write(
-            *(Transaction(("HINCRBY", bucket, "edition", 1)) for bucket in keys.BUCKET.keys())
+            *(Transaction(("HINCRBY", bucket, "edition", 1)) for bucket in keys.BUCKET.each())
         )
 
     async def end(self, usage: Usage, now: float) -> None:

@@ -116,7 +116,7 @@ def seal(rows: Log) -> bytes:
 
 
 def unseal(data: bytes) -> Log:
-    planes = np.frombuffer(cramjam.zstd.decompress(data), np.uint8).reshape(ROW.itemsize, -1)
+    planes = np.frombuffer(bytes(cramjam.zstd.decompress(data)), np.uint8).reshape(ROW.itemsize, -1)
     rows = np.ascontiguousarray(planes.T).reshape(-1).view(ROW)
     rows["time"] = np.cumsum(rows["time"].view(np.int64)).view(np.float64)
     return rows

@@ -62,14 +62,14 @@ class CommunityStore:
         return Ragged.of(row[row < artists] for row in map(unpacked, rows))
 
     async def fans_of(self, artists: list[int], most: int, without: int | None) -> Numbers:
-        """Recent fans of these artists. Those who come first leave their spare places to the rest."""
+        """Recent fans of these artists. Those who come first leave spare places to the rest."""
         lists = await self._database.ask(*(("LRANGE", keys.PEERS.key(a), 0, most) for a in artists))
         found: dict[bytes, None] = {}
         for left, fans in zip(range(len(lists), 0, -1), lists, strict=True):
             if (share := -((len(found) - most) // left)) > 0:
                 found |= dict.fromkeys(fans[: share + 1])
         users = unpacked(b"".join(found))
-        return users[users != without]
+        return numbers(users[users != without])
 
     async def _read_changes(self) -> None:
         (entries, *counters), catalog = await self._database.read_each(
@@ -97,7 +97,7 @@ class CommunityStore:
                 FANS_JOURNAL.read_end(), ("GET", keys.FANS.key())
             )
             changes, bookmark = numbers(), FANS_JOURNAL.end(end)
-            known = np.frombuffer(whole or b"", ">i4")  # type: ignore[assignment]
+            known = np.frombuffer(whole or b"", ">i4")
         # A new array, since lists that are being made still use the old one.
         length = max(int(artists or 0), len(known), changes[::2].max(initial=-1) + 1)
         fans = np.zeros(length, np.int32)

@@ -38,7 +38,7 @@ class Eraser:
             latest = at if earlier.at > at + CLOCK_SLACK_SECONDS else max(at, earlier.at)
             active_at = account.active_at if account else earlier.active_at
             edit.leave_tombstone(record, Erasure(latest, active_at))
-            news.emit(self._announce(user, account and account.number, at))
+            news.emit(self._announce(user, account.number if account else None, at))
 
         await self._records.edit([user], SHARED_FIELDS, change)
 

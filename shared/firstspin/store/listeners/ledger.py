@@ -39,6 +39,8 @@ class Ledger:
 
     async def apply(self, reports: Reports, now: float) -> NDArray[np.uint8]:
         """Each report's Verdict. Safe to repeat."""
+        if not reports:
+            return np.zeros(0, np.uint8)
         counting = _Counting(self, reports, now)
         while users := counting.take_waiting_users():
             await self.records.edit(users, FIELDS, counting.change, is_answered=False)
@@ -104,7 +106,7 @@ class _Counting:
 
     def _admit(self, record: Record) -> Places:
         """The places of the user's reports that may count. The others get their verdicts."""
-        places, account = self._places_of[record.name], record.account
+        account, places = record.account, self._places_of[record.name]
         if not (record.tombstone or (account and account.expired_before) or record.heir):
             return places
         times, received_at = self.columns.rows["time"][places], self.columns.received_at[places]
@@ -116,7 +118,7 @@ class _Counting:
         is_expired = times < (account.expired_before if account else 0)
         self.verdicts[places[is_expired]] = Verdict.EXPIRED
         self.verdicts[places[is_erased]] = Verdict.ERASED
-        places = places[~(is_erased | is_expired)]
+        places = np.compress(~(is_erased | is_expired), places)
         if heir := record.heir:
             self._waiting[heir] = np.union1d(self._waiting.get(heir, places), places)
             return places[:0]

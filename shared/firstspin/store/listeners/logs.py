@@ -1,4 +1,4 @@
-"""Reads listeners' logs. The sealed part of one never changes, so a process keeps it for a while."""
+"""Reads listeners' logs. Their sealed parts never change, so a process keeps them."""
 
 from firstspin.listen_log import Log
 from firstspin.store.listeners import chunks
@@ -15,6 +15,7 @@ class Logs:
         self._kept_bytes = 0
 
     def forget(self) -> None:
+        """Call it now and then, so that an erased user's log leaves memory too."""
         self._sealed, self._kept_bytes = {}, 0
 
     async def whole(self, record: Record) -> Log:

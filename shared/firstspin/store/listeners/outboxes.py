@@ -38,7 +38,7 @@ class Outboxes:
 
     async def drain(self) -> None:
         """Run what a crashed writer has left, and drop what has been run."""
-        lengths = await self._database.ask(*(("XLEN", key) for key in keys.OUTBOX.keys()))
+        lengths = await self._database.ask(*(("XLEN", key) for key in keys.OUTBOX.each()))
         buckets = [bucket for bucket, length in zip(keys.BUCKETS, lengths, strict=True) if length]
         for _ in ("run", "drop"):
             reads = [

@@ -1,17 +1,25 @@
 """Enters one listener's reports in their record."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firstspin.arrays import Numbers
-from firstspin.listen_log import NO_TRACK, Log
+from firstspin.listen_log import ROW, Log
 from firstspin.listens import Thumb, Total
 from firstspin.preferences import MAX_SECONDS_AHEAD
 from firstspin.store.listeners import chunks, counts, marks, repeats
-from firstspin.store.listeners.records import CHUNKS, THUMB, THUMBS, TOTALS, Record
+from firstspin.store.listeners.records import (
+    CHUNKS,
+    COUNTS,
+    RECOUNTS,
+    THUMB,
+    THUMBS,
+    TOTALS,
+    Record,
+)
 from firstspin.store.listeners.reports import Columns, Reports, snapshot_of
 
 _THUMB_VERDICTS = {"up": 1, "down": -1, "none": 0}
@@ -22,7 +30,7 @@ class Posting:
 
     def __init__(self, reports: Reports, columns: Columns, places: NDArray[np.intp]) -> None:
         self.places = places  # in the batch
-        self.columns = Columns(*(column.take(places) for column in columns))
+        self.columns = Columns._make(column.take(places) for column in columns)
         self.is_new = np.ones(len(places), np.bool_)
         self.plays: Numbers = np.zeros(len(places), np.int32)  # see counts.add_listens
         self.reports = reports
@@ -70,7 +78,6 @@ class Posting:
 
     def _post_listens(self, record: Record, own: slice, known: Log) -> Log:
         rows, is_new = self._rows[own], self.is_new[own]
-        known.flags.writeable = False  # like the tail, so that one compiled kernel serves
         if len(added := repeats.find_repeats(known, rows, is_new)):
             counts.add_listens(record, rows, is_new, self.plays[own])
         return added
@@ -121,7 +128,7 @@ class Posting:
         thumbs = {track: rest for track, *rest in np.frombuffer(record[THUMBS], THUMB).tolist()}
         for at in range(turn.start, turn.stop):
             thumb, row = self.reports.reports[self.places[at]], self._rows[at]
-            assert isinstance(thumb, Thumb) and row["track"] != NO_TRACK
+            assert isinstance(thumb, Thumb)
             track, new = int(row["track"]), [_THUMB_VERDICTS[thumb.thumb], float(row["time"])]
             old = thumbs.get(track, [0, -1.0])
             self.is_new[at] = new != old and new[1] >= old[1]
@@ -138,7 +145,15 @@ def forget_impossible_totals(record: Record, now: float) -> None:
         record[TOTALS] = totals.tobytes()
 
 
-def _table(
-    rows: dict[int, Sequence[float]] | dict[int, list[int]], dtype: np.dtype
-) -> NDArray[np.void]:
+def warm_up() -> None:
+    """Compile the kernels now, and not while a listener waits."""
+    record, rows, is_new = Record(""), np.zeros(1, ROW), np.ones(1, np.bool_)
+    record.load((COUNTS, RECOUNTS, TOTALS), [None] * 3)
+    repeats.find_repeats(rows.copy(), rows, is_new.copy())
+    counts.add_listens(record, rows, is_new, np.zeros(1, np.int32))
+    record[RECOUNTS] = record[COUNTS]
+    counts.counts_of(record)
+
+
+def _table(rows: Mapping[int, Sequence[float]], dtype: np.dtype[np.void]) -> NDArray[np.void]:
     return np.array([(key, *rest) for key, rest in sorted(rows.items())], dtype)

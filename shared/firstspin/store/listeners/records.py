@@ -54,6 +54,7 @@ class Details(msgspec.Struct, array_like=True):
     token: str | None = None  # its digest
     token_at: float = 0.0
     visitors: list[str] = []  # who have been merged into this user
+    absorbed: list[int] = []  # the numbers of those whose records have been joined with this
 
 
 class Picture(msgspec.Struct, array_like=True):

@@ -27,9 +27,14 @@ def earliest_twins(rows: Log) -> NDArray[np.float64]:
     return np.asarray(rows["time"] - length - END_TIME_SLACK, np.float64)
 
 
-@njit(cache=True, nogil=True)
 def find_repeats(known: Log, rows: Log, is_new: NDArray[np.bool_]) -> Log:
     """Clear `is_new` for each row that repeats a known or earlier one. Returns the new rows."""
+    known.flags.writeable = False  # like a tail, so that one compiled kernel serves
+    return _find_repeats(known, rows, is_new)
+
+
+@njit(cache=True, nogil=True)
+def _find_repeats(known: Log, rows: Log, is_new: NDArray[np.bool_]) -> Log:
     near = known[known["time"] >= rows["time"].min() - REACH]
     both = np.concatenate((near, rows))
     counts = np.concatenate((np.ones(len(near), np.bool_), np.zeros(len(rows), np.bool_)))

@@ -84,9 +84,9 @@ class Telling:
         for at in np.flatnonzero(posting.is_new & self._is_live & (how & How.BY_RADIO > 0)):
             record = self._records[np.searchsorted(self._starts, at, "right") - 1]
             listen = posting.reports.reports[posting.places[at]]
-            assert isinstance(listen, Listen) and listen.ticket
+            assert isinstance(listen, Listen)
             time, is_skip = float(self._rows["time"][at]), bool(how[at] & How.SKIPPED)
-            played = OnAir(record.own.number, time, is_skip, listen.ticket)
+            played = OnAir(record.own.number, time, is_skip, listen.ticket or "")
             self._events[record.bucket].on_air.append(played)
 
     def _where(self, is_chosen: NDArray[np.bool_]) -> Iterator[tuple[Record, int, int]]:

@@ -51,7 +51,7 @@ class Tokens:
 
     async def holders(self) -> list[Holder]:
         """By name."""
-        issued = {}
+        issued: dict[str, float] = {}
         async for page in self._database.scan_hash(keys.TOKENS.key()):
             records = await self._records.read({name.decode() for name in page.values()}, [DETAILS])
             issued |= {each.name: each.details.token_at for each in records if each.details.token}

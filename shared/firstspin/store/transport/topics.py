@@ -49,7 +49,7 @@ def _in_order(entry_id: str) -> tuple[int, ...]:
     return tuple(map(int, entry_id.split("-")))
 
 
-def first_after(entry_id: str) -> str:
+def _first_after(entry_id: str) -> str:
     time, sequence = _in_order(entry_id)
     return f"{time}-{sequence + 1}"
 
@@ -85,8 +85,8 @@ class TopicStreams:
     async def end(self, topic: str) -> Cursor:
         return (await self._extent(topic))[0]
 
-    async def trim(self, topic: str, through: Cursor) -> None:
-        """Drop the entries up to this one that every shared subscription has read."""
+    async def trim(self, topic: str, through: Cursor) -> bool:
+        """Drop the entries up to this one that every shared subscription has read. True if all."""
         positions = await self._database.command("HGETALL", keys.POSITIONS.key())
         readers = [
             Cursor.parse(position.decode())
@@ -95,9 +95,10 @@ class TopicStreams:
         ]
         last = min((each.entry_id for each in [through, *readers]), key=_in_order)
         await self.drop_through(topic, last)
+        return last == through.entry_id
 
     async def drop_through(self, topic: str, entry_id: str) -> None:
-        await self._database.command("XTRIM", stream_of(topic), "MINID", first_after(entry_id))
+        await self._database.command("XTRIM", stream_of(topic), "MINID", _first_after(entry_id))
 
     async def size_in_bytes(self, topics: Sequence[str]) -> int:
         streams = [stream_of(topic) for topic in topics]
