@@ -29,7 +29,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_OVERSAMPLING = 3  # cheap reductions stop at this multiple of SIDE, and a good filter does the rest
+_OVERSAMPLING = 2  # cheap reductions stop at this multiple of SIDE, and a good filter does the rest
 _COMPRESSION_NOISE = 12  # levels, of 255
 _LARGE_PIXELS = 4_000_000
 _one_large_picture = threading.Lock()  # so that many threads take little more memory than one
