@@ -1,9 +1,10 @@
-"""A real Apache Kafka broker on loopback, from the jars that infra/kafka/pom.xml resolves."""
+"""Real Apache Kafka brokers on loopback, from the jars that infra/kafka/pom.xml resolves."""
 
 import asyncio
 import shutil
 import subprocess
-from contextlib import asynccontextmanager, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from secrets import token_hex
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -51,34 +52,8 @@ def new_prefix():
     return f"t{token_hex(4)}."
 
 
-class Broker:
-    """`address` is open. `sasl_address` needs TLS and a password, `tls_address` a certificate."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.certificate, self.key = folder / "certificate.pem", folder / "key.pem"
-        self.address, self.sasl_address, self.tls_address, self._controller = (
-            f"127.0.0.1:{free_port()}" for _ in range(4)
-        )
-        self._log = folder / "kafka.log"
-        self._make_certificate()
-        self._config = format_storage(folder, self._properties())
-
-    def start(self):
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                java("kafka.Kafka", self._config), stdout=log, stderr=log
-            )
-
-        def has_started():
-            assert self.process.poll() is None, self._log.read_text()[-3000:]
-            return "Kafka Server started" in self._log.read_text()
-
-        eventually(has_started, 180)
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
+class Client:
+    """What a test does on the brokers at `address`."""
 
     @asynccontextmanager
     async def admin(self):
@@ -116,6 +91,40 @@ class Broker:
         async with AIOKafkaProducer(bootstrap_servers=self.address, acks="all") as producer:
             await asyncio.gather(*[await producer.send(topic, each, **options) for each in values])
 
+
+class Broker(Client):
+    """`address` is open. `sasl_address` needs TLS and a password, `tls_address` a certificate."""
+
+    def __init__(self, folder, number, controllers):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self._number, self._controllers = folder, number, controllers
+        self.certificate, self.key = folder / "certificate.pem", folder / "key.pem"
+        self.address, self.sasl_address, self.tls_address = (_new_address() for _ in range(3))
+        self._log = folder / "kafka.log"
+        self._make_certificate()
+        self._config = format_storage(folder, self._properties())
+
+    def start(self):
+        self.launch()
+        self.wait_until_started()
+
+    def launch(self):
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                java("kafka.Kafka", self._config), stdout=log, stderr=log
+            )
+
+    def wait_until_started(self):
+        def has_started():
+            assert self.process.poll() is None, self._log.read_text()[-3000:]
+            return "Kafka Server started" in self._log.read_text()
+
+        eventually(has_started, 180)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
     def _make_certificate(self):
         request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=broker"]
         files = ["-keyout", self.key, "-out", self.certificate]
@@ -126,21 +135,23 @@ class Broker:
     def _properties(self):
         clients = f"OPEN://{self.address},SASL://{self.sasl_address},TLS://{self.tls_address}"
         login = "org.apache.kafka.common.security.{} required{};".format
+        copies = len(self._controllers)
+        voters = ",".join(f"{n}@{address}" for n, address in self._controllers.items())
         return {
             "process.roles": "broker,controller",
-            "node.id": 1,
+            "node.id": self._number,
             "log.dirs": self.folder / "logs",
-            "listeners": f"{clients},CONTROLLER://{self._controller}",
+            "listeners": f"{clients},CONTROLLER://{self._controllers[self._number]}",
             "advertised.listeners": clients,
             "listener.security.protocol.map": (
                 "OPEN:PLAINTEXT,SASL:SASL_SSL,TLS:SSL,CONTROLLER:PLAINTEXT"
             ),
             "inter.broker.listener.name": "OPEN",
             "controller.listener.names": "CONTROLLER",
-            "controller.quorum.voters": f"1@{self._controller}",
+            "controller.quorum.voters": voters,
             "auto.create.topics.enable": "false",
-            "offsets.topic.replication.factor": 1,
-            "transaction.state.log.replication.factor": 1,
+            "offsets.topic.replication.factor": copies,
+            "transaction.state.log.replication.factor": copies,
             "transaction.state.log.min.isr": 1,
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": self.folder / "both.pem",
@@ -169,11 +180,39 @@ class Broker:
         }
 
 
+class Brokers(Client):
+    """One Kafka cluster. Each broker is also a controller, so a majority must be running."""
+
+    def __init__(self, members):
+        self.members = members
+        self.address = ",".join(each.address for each in members)
+
+    async def are_in_sync(self):
+        async with self.admin() as admin:
+            topics = await admin.describe_topics()
+        partitions = [partition for topic in topics for partition in topic["partitions"]]
+        return all(len(each["isr"]) == len(each["replicas"]) for each in partitions)
+
+
+@contextmanager
+def brokers(folder, count=3):
+    controllers = {number: _new_address() for number in range(1, count + 1)}
+    classpath()  # resolved once, before the threads ask for it
+    with ExitStack() as stack, ThreadPoolExecutor() as threads:
+        members = [*threads.map(lambda n: Broker(folder / str(n), n, controllers), controllers)]
+        for member in members:
+            member.launch()
+            stack.callback(member.kill)
+        for member in members:
+            member.wait_until_started()
+        yield Brokers(members)
+
+
 @contextmanager
 def broker(folder):
-    running = Broker(folder)
-    try:
-        running.start()
-        yield running
-    finally:
-        running.kill()
+    with brokers(folder, 1) as running:
+        yield running.members[0]
+
+
+def _new_address():
+    return f"127.0.0.1:{free_port()}"
