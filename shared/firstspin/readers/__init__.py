@@ -1,7 +1,7 @@
 """Reads listening history from the files that it really comes in."""
 
 from firstspin.readers.counting import playcounts
-from firstspin.readers.history import History, Skipped, Summary, read
+from firstspin.readers.history import History, Skipped, Summary, read, read_together
 from firstspin.readers.options import ReadOptions
 from firstspin.readers.rows import SCHEMA, SCHEMA_WITH_SKIPS
 from firstspin.readers.tables import read_groups, read_table
@@ -17,4 +17,5 @@ __all__ = [
     "read",
     "read_groups",
     "read_table",
+    "read_together",
 ]

@@ -1,16 +1,15 @@
 """What every kind of file is first turned into: frames of text, one column to a field."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from firstspin.readers.layouts import Layout
 
-ROWS_IN_FRAME = 50_000
+SAMPLE_ROWS = 200
 TOO_FEW, TOO_MANY = "too few columns", "too many columns"
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # as str.strip sees them
-_ODD = r'^["\s]|^$|\s$|[\x00-\x1f\p{M}\u1100-\u11ff]'  # the last two may compose
 
 
 @dataclass(frozen=True)
@@ -18,13 +17,31 @@ class Table:
     layout: Layout
     headings: Sequence[str]
     found: Mapping[str, int]  # field -> its place among the headings
-    # Columns `line`, `fault` (why the row could not be split, or null), and the fields.
-    frames: Callable[[], Iterator[pl.DataFrame]]
+    sample: Sequence[Sequence[str | None]]  # the first rows, with every column
+    reader: Callable[["Table"], Iterator[pl.DataFrame]]
     unit: str = "line"  # what `line` counts
 
     @property
     def columns(self) -> dict[str, str]:
         return {field: self.headings[place] for field, place in self.found.items()}
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """Columns `line`, `fault` (why the row could not be split, or null), and the fields."""
+        return self.reader(self)
+
+    def values(self, place: int) -> list[str]:
+        """The filled cells of one column of the sample."""
+        return [cell for row in self.sample if place < len(row) and (cell := row[place])]
+
+    def reading(self, field: str, place: int | None) -> "Table":
+        """The same table with a field taken from another column, or from none."""
+        found = {name: at for name, at in self.found.items() if name != field}
+        columns = {**self.layout.columns, field: [] if place is None else [self.headings[place]]}
+        return replace(
+            self,
+            layout=replace(self.layout, columns=columns),
+            found=found if place is None else {**found, field: place},
+        )
 
 
 def tidy(cells: pl.Series, unquote: Callable[[pl.Series], pl.Series] | None = None) -> pl.Series:
@@ -33,10 +50,14 @@ def tidy(cells: pl.Series, unquote: Callable[[pl.Series], pl.Series] | None = No
     >>> tidy(pl.Series([" Air\\0", " ", "Ro\\u0301s"])).to_list()
     ['Air', None, 'Rós']
     """
-    # Nearly every cell is fine as it is, and one scan can tell.
-    places = cells.str.contains(_ODD).arg_true()
+    # Composing is slow, so it is kept for the few cells that are not plain, trimmed ASCII.
+    cell = pl.first().str
+    is_odd = (cell.strip_chars().str.len_chars() != cell.len_bytes()) | (cell.len_bytes() == 0)
+    is_odd |= cell.starts_with('"') | (pl.first() < " ") | cell.ends_with("\0")
+    places = cells.to_frame().select(is_odd.arg_true()).to_series()
     if places.is_empty():
         return cells
-    odd = unquote(cells[places]) if unquote else cells[places]
-    odd = odd.str.replace_all("\0", "", literal=True).str.normalize("NFC").str.strip_chars(_SPACES)
-    return cells.clone().scatter(places, odd.replace("", None))
+    odd = cells[places]
+    clean = (unquote(odd) if unquote else odd).str.replace_all("\0", "", literal=True)
+    clean = clean.str.normalize("NFC").str.strip_chars(_SPACES).replace("", None)
+    return cells if clean.equals(odd) else cells.clone().scatter(places, clean)

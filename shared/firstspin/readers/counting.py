@@ -1,18 +1,27 @@
 """What the running system would hold after an import, worked out without one."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 from typing import Literal
 
 import polars as pl
 
-from firstspin.preferences import fold, identity
+from firstspin.names import artist_key, lead_artist, title_key
 from firstspin.readers.history import History
 
 By = Literal["artist", "track"]
 _SHARES = 32  # users are counted a share at a time, which keeps the hash tables small
-_SPARSE = {"time": pl.Float64, "plays": pl.Int64, "rating": pl.Float64, "mark": pl.UInt64}
+_SPARSE = {
+    "time": pl.Float64,
+    "plays": pl.Int64,
+    "rating": pl.Float64,
+    "id": pl.UInt64,  # the texts are kept as hashes
+    "title": pl.UInt32,
+    "ms_played": pl.Int32,
+}
+TWINS_WITHIN = 30  # seconds
 
 
 @dataclass(frozen=True)
@@ -27,9 +36,16 @@ class Tally:
 class _Numbering:
     """Numbers users, artists or tracks by identity, and keeps the spelling that was seen first."""
 
-    def __init__(self, name: str, operator_id: str, names_differ: bool = False) -> None:
-        self._columns = {"name": name, "id": operator_id}
-        self._numbers: dict[str, int] = {}
+    def __init__(
+        self,
+        name: str,
+        operator_id: str,
+        key: Callable[[str], str] = str,
+        shown: Callable[[str], str | None] = str,
+        names_differ: bool = False,
+    ) -> None:
+        self._columns, self._key, self._shown = {"name": name, "id": operator_id}, key, shown
+        self._numbers: dict[tuple[str | None, str | None], int] = {}
         self._spellings = pl.DataFrame(schema={"hash": pl.UInt64, "number": pl.UInt32})
         self._taken: set[str | None] | None = set() if names_differ else None
         self.names: list[str | None] = []
@@ -46,7 +62,10 @@ class _Numbering:
         )
 
     def _number(self, name: str | None, operator_id: str | None) -> int:
-        number = self._numbers.setdefault(identity(name or "", operator_id), len(self.names))
+        if name and not operator_id:
+            name = self._shown(name)
+        identity = (operator_id, None if operator_id else name and self._key(name))
+        number = self._numbers.setdefault(identity, len(self.names))
         if number == len(self.names):
             name = name or operator_id
             if self._taken is not None:
@@ -69,20 +88,21 @@ def playcounts(history: History, by: By = "artist") -> pl.DataFrame:
 def tally(history: History, by: By = "artist") -> Tally:
     numberings = {
         "user": _Numbering("user", "user"),
-        "artist": _Numbering("artist", "artist_id", names_differ=True),
-        **({"track": _Numbering("track", "track_id")} if by == "track" else {}),
+        "artist": _Numbering("artist", "artist_id", artist_key, lead_artist, names_differ=True),
+        **({"track": _Numbering("track", "track_id", title_key)} if by == "track" else {}),
     }
     keys = list(numberings)
-    # Times are kept only where there may be totals to compare them with.
-    has_totals = any("plays" in file.table.found for file in history.files)
-    kept = [column for column in _SPARSE if has_totals or column != "time"]
     shares, spans = defaultdict(list), []
-    for batch in history.batches():
+    for _, batch in history.by_file(skips=False):
         spans += [batch["time"].min(), batch["time"].max()]
-        batch = batch.with_columns(**{key: numberings[key].numbers(batch) for key in keys[:2]})
-        batch = batch.with_columns(mark=_marks(batch))
-        batch = batch.with_columns(**{key: numberings[key].numbers(batch) for key in keys[2:]})
-        slim = batch.select(*keys, *(column for column in kept if batch[column].count()))
+        batch = batch.select(
+            *(numberings[key].numbers(batch).alias(key) for key in keys),
+            *("time", "plays", "rating"),
+            id=pl.when(pl.col("id").is_not_null()).then(pl.col("id").hash()),
+            title=_titles(batch),
+            ms_played=pl.col("ms_played").cast(pl.Int32),
+        )
+        slim = batch.select(*keys, *(column for column in _SPARSE if batch[column].count()))
         slim = slim.with_columns(share=pl.col("user") % _SHARES)
         for share, part in slim.partition_by("share", include_key=False, as_dict=True).items():
             shares[share].append(part)
@@ -91,7 +111,7 @@ def tally(history: History, by: By = "artist") -> Tally:
     while shares:
         part = pl.concat([*shares.popitem()[1], pl.DataFrame(schema=_SPARSE)], how="diagonal")
         rows += len(part)
-        part = part.filter(pl.col("mark").is_null() | pl.col("mark").is_first_distinct())
+        part = _each_listen_once(part)
         distinct += len(part)
         counts.append(_counted(part, keys))
     named = pl.concat(counts).sort(keys)
@@ -103,26 +123,48 @@ def tally(history: History, by: By = "artist") -> Tally:
     return Tally(named.drop_nulls(keys), rows, rows - distinct, first, last)
 
 
-def _marks(batch: pl.DataFrame) -> pl.Series:
-    """Equal for two reports of one listen, as in `preferences.listen_mark`. Null for the rest."""
+def _titles(batch: pl.DataFrame) -> pl.Expr:
+    """Equal for two spellings of one track. It need only tell apart one user's, of one artist."""
     tracks = batch["track"]
-    # Folding ASCII only lowers it, which spares Python most of the names.
-    is_ascii = tracks.str.len_bytes() == tracks.str.len_chars()
-    others = tracks.filter(~is_ascii).unique()
-    folded = pl.Series([fold(name) for name in others], dtype=pl.String)
-    track = pl.col("track").replace_strict(
-        others, folded, default=pl.col("track").str.to_lowercase()
+    # The key of a plain title is its lower case, which spares Python most of them.
+    others = tracks.filter(tracks.str.contains("[^ -_a-~]|  ")).unique()
+    keys = pl.Series([title_key(name) for name in others], dtype=pl.String)
+    track = pl.col("track").replace_strict(others, keys, default=pl.col("track").str.to_lowercase())
+    known_as = pl.coalesce("\0" + pl.col("track_id"), track)
+    return pl.when(known_as.is_not_null()).then(known_as.hash() % 2**32).cast(pl.UInt32)
+
+
+def _each_listen_once(rows: pl.DataFrame) -> pl.DataFrame:
+    """Without the rows that repeat a listen's id or moment, or report it from another source."""
+    is_total, time = pl.col("plays").is_not_null(), pl.col("time")
+    rows = rows.filter(
+        is_total | pl.col("id").is_null() | pl.struct("user", "id").is_first_distinct()
     )
-    by_name = pl.when(pl.col("track_id").is_null()).then(track)
-    mark = (
-        pl.when(pl.col("plays").is_not_null())
-        .then(None)
-        .when(pl.col("id").is_not_null())
-        .then(pl.struct("user", "id").hash())
-        .when(pl.col("time").is_not_null())
-        .then(pl.struct("user", "time", "artist", "track_id", by_name).hash())
-    )
-    return batch.select(mark).to_series()
+    is_by_moment = ~is_total & pl.col("id").is_null() & time.is_not_null()
+    same = ["user", "artist", "title"]
+    timed = rows.filter(is_by_moment).sort(*same, "time")
+    is_again = pl.all_horizontal(pl.col(same).eq_missing(pl.col(same).shift()))
+    is_near = (time.diff() == 0) | (pl.col("title").is_not_null() & (time.diff() < TWINS_WITHIN))
+    timed = timed.filter(~(is_again & is_near).fill_null(False))
+    if 0 < timed["ms_played"].count() < len(timed):
+        # One source gives when a track ended and how long it played, and another when it began.
+        starts = timed.filter(pl.col("ms_played").is_null()).select(*same, start="time")
+        timed = (
+            timed.with_columns(began=time - pl.col("ms_played") / 1000)
+            .sort("began")
+            .join_asof(
+                starts.sort("start"),
+                left_on="began",
+                right_on="start",
+                by=same,
+                strategy="nearest",
+                tolerance=TWINS_WITHIN,
+                check_sortedness=False,
+            )
+            .filter(pl.col("start").is_null() | ~pl.struct(*same, "start").is_first_distinct())
+            .drop("began", "start")
+        )
+    return pl.concat([rows.filter(~is_by_moment), timed])
 
 
 def _counted(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

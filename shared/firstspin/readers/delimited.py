@@ -5,17 +5,20 @@ one does not swallow the rows after it.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
-import numpy as np
 import polars as pl
 
 from firstspin.errors import InputError
 from firstspin.readers.cells import TOO_FEW, TOO_MANY, tidy
-from firstspin.readers.sources import MAX_LINES_IN_ROW, Source, positions
+from firstspin.readers.sources import MAX_LINES_IN_ROW, Source, occurrences
 
+BLOCKS_AT_ONCE = 2
 _QUOTED = r' *"(?:[^"]|"")*" *'
 _SHAPES = (("plays", r"\d"), ("time", r"\d|^ *$"))
 # polars takes text that starts so for compressed data, or for a byte-order mark.
@@ -59,67 +62,49 @@ class Grid:
 
     def frames(self, source: Source) -> Iterator[pl.DataFrame]:
         line = 1
-        for block in source.blocks():
-            try:
-                frame = self._regular(block)
-                frame = self._irregular(block) if frame is None else frame
-            except (pl.exceptions.ComputeError, UnicodeError) as error:
-                raise InputError(source.not_utf8()) from error
-            is_filled = pl.any_horizontal(pl.col(*self.places).is_not_null())
-            yield frame.with_row_index("line", line).filter(
-                is_filled, pl.col("line") >= self.first_line
-            )
-            line += len(frame)
+        try:
+            for frame in _in_threads(self._cells, source.blocks()):
+                is_filled = pl.any_horizontal(pl.col(*self.places).is_not_null())
+                yield frame.with_row_index("line", line).filter(
+                    is_filled, pl.col("line") >= self.first_line
+                )
+                line += len(frame)
+        except UnicodeError as error:
+            raise InputError(source.not_utf8()) from error
+
+    def _cells(self, block: bytes) -> pl.DataFrame:
+        """A row for each line."""
+        block = block.replace(b"\0", b"") if b"\0" in block else block
+        if self.width > 1 and not block.startswith(_MISTAKEN_BY_POLARS):
+            with suppress(pl.exceptions.PolarsError):
+                if (frame := self._regular(block)) is not None:
+                    return frame
+        return self._irregular(block)
 
     def _regular(self, block: bytes) -> pl.DataFrame | None:
-        """The fast way, for a block in which each line has its cells and no quoted separator."""
+        """The fast way, for a block in which each line is a whole row with well-formed quotes."""
+        separator = self.dialect.separator
         # Tab-separated files keep bare quotes, so there only the count can show a quoted tab.
-        is_quoted = self.dialect.separator != "\t" and b'"' in block
-        if is_quoted or self.width == 1 or block.startswith(_MISTAKEN_BY_POLARS):
-            return None
-        may_be_untidy = self._survey(block)
-        if may_be_untidy is None:
-            return None
-        places = sorted(set(self.places.values()))
+        is_quoted = separator != "\t" and b'"' in block
+        if is_quoted:
+            cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{separator}]*)'
+            rows = rf"^(?:{cell}(?:[{separator}]{cell}){{{self.width - 1}}}\n)*$"
+            if not pl.Series([block.decode()]).str.contains(rows).item():
+                return None
         table = pl.read_csv(
             block,
             has_header=False,
-            columns=places,
-            separator=self.dialect.separator,
-            quote_char=None,
+            separator=separator,
+            quote_char='"' if is_quoted else None,
             infer_schema=False,
         )
-        columns = []
-        for field, place in self.places.items():
-            cells = table.to_series(places.index(place)).alias(field)
-            if (mask := may_be_untidy[:, place].copy()).any():
-                suspects = cells.filter(pl.Series(mask))
-                if not (tidied := tidy(suspects, self.dialect.unquote)).equals(suspects):
-                    cells.scatter(np.flatnonzero(mask), tidied)
-            columns.append(cells)
-        return pl.DataFrame(columns).with_columns(fault=pl.lit(None, pl.String))
-
-    def _survey(self, block: bytes) -> np.ndarray | None:
-        """Which cells, (lines, width), are not plain trimmed ASCII. None if a line is ragged."""
-        codes, separator = np.frombuffer(block, np.uint8), ord(self.dialect.separator)
-
-        def is_marked(signed: np.ndarray) -> np.ndarray:
-            is_unusual = signed < ord(" ")  # a control code, a tab among them, or not ASCII
-            return is_unusual if separator < ord(" ") else is_unusual | (signed == separator)
-
-        marks = positions(block, is_marked)
-        marked = codes[marks]
-        is_line_end = marked == ord("\n")
-        is_end = is_line_end | (marked == separator)
-        ends, lines = marks[is_end], np.count_nonzero(is_line_end)
-        last_cells = ends[self.width - 1 :: self.width]
-        if len(ends) != lines * self.width or (codes[last_cells] != ord("\n")).any():
+        # polars refuses a line that is too long, but fills out one that is too short.
+        is_full = is_quoted or occurrences(block, separator) == len(table) * (self.width - 1)
+        if table.width != self.width or not is_full:
             return None
-        firsts, lasts = np.append(codes[0], codes[1:][ends[:-1]]), codes[ends - 1]
-        is_odd: np.ndarray = (firsts == ord(" ")) | (firsts == ord('"')) | (lasts == ord(" "))
-        inner = np.flatnonzero(~is_end)
-        is_odd[inner - np.arange(len(inner))] = True  # the cells that the other marks are in
-        return is_odd.reshape(lines, self.width)
+        unquote = None if is_quoted else self.dialect.unquote
+        cells = {field: tidy(table[:, place], unquote) for field, place in self.places.items()}
+        return pl.DataFrame(cells).with_columns(fault=pl.lit(None, pl.String))
 
     def _irregular(self, block: bytes) -> pl.DataFrame:
         lines = pl.Series(block.decode().split("\n")[:-1], dtype=pl.String)
@@ -167,3 +152,17 @@ class Grid:
             if field in self.places
             for cells in rows
         )
+
+
+def _in_threads(
+    split: Callable[[bytes], pl.DataFrame], blocks: Iterator[bytes]
+) -> Iterator[pl.DataFrame]:
+    """As `map`, with the next blocks split while the caller works on this one."""
+    with ThreadPoolExecutor(BLOCKS_AT_ONCE) as pool:
+        waiting: deque[Future[pl.DataFrame]] = deque()
+        for block in blocks:
+            waiting.append(pool.submit(split, block))
+            if len(waiting) > BLOCKS_AT_ONCE:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()

@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import replace
 from operator import itemgetter
 from statistics import mode
 
-from firstspin.readers.cells import Table
+from firstspin.readers.cells import SAMPLE_ROWS, Table
 from firstspin.readers.delimited import Dialect, Grid
 from firstspin.readers.layouts import Layout, key
 from firstspin.readers.sources import HEAD_BYTES, Source
 
 SEPARATORS = "\t,;|"
-SAMPLE_LINES = 60
+HEADER_WITHIN = 60  # lines
+_ARTIST_HEADING = r"(?i)(?<!unknown )\b(artist[ae]?|künstler|interpret|wykonawca|исполнитель)\b"
+_FIGURE = r"[\d.,]+|.*\d:\d\d.*|\d+\W\w+\W\d+"  # a number, a time or a date
 Rows = list[list[str]]
 
 
 def delimited_table(source: Source, head: bytes, layouts: Sequence[Layout]) -> Table | None:
-    lines = [line.decode(errors="replace") for line in head.splitlines()[:SAMPLE_LINES]]
+    lines = [line.decode(errors="replace") for line in head.splitlines()[:SAMPLE_ROWS]]
     if len(head) >= HEAD_BYTES - 3 and len(lines) > 1:
         lines.pop()  # it may be cut short
     text = "\n".join(lines)
@@ -47,7 +49,7 @@ def _headers(
     known = {key(a) for layout in layouts for aliases in layout.columns.values() for a in aliases}
     known = {heading for heading in known if heading and not heading.isdecimal()}
     for dialect, rows in samples.items():
-        for number, row in enumerate(rows, 1):
+        for number, row in enumerate(rows[:HEADER_WITHIN], 1):
             count = len(known.intersection(map(key, row)))
             if count and (layout := next((each for each in layouts if each.fits(row)), None)):
                 # Some programs end each row with a separator, but not the header.
@@ -55,7 +57,18 @@ def _headers(
                 is_padded = all(len(cells) > len(row) and not cells[-1] for cells in below)
                 width = mode(map(len, below)) if is_padded else len(row)
                 grid = Grid(dialect, number + 1, width, layout.find(row))
-                yield count, Table(layout, row, grid.places, partial(grid.frames, source))
+                yield count, _table(source, layout, row, grid, rows)
+
+
+def _table(source: Source, layout: Layout, headings: list[str], grid: Grid, rows: Rows) -> Table:
+    sample = [row for row in rows[grid.first_line - 1 :] if row != headings]
+    return Table(
+        layout,
+        headings,
+        grid.places,
+        sample,
+        lambda table: replace(grid, places=table.found).frames(source),
+    )
 
 
 def _headerless(
@@ -71,10 +84,24 @@ def _headerless(
                 places = {f: place for place, f in enumerate(layout.positions) if f[0] != "-"}
                 grid = Grid(dialect, rows.index(filled[0]) + 1, mode(map(len, shaped)), places)
                 headings = [f"column {place + 1}" for place in range(grid.width)]
-                table = Table(layout, headings, places, partial(grid.frames, source))
-                tables.append((len(shaped), table))
+                if "artist" in places and not layout.shapes and _heads(filled, places):
+                    headings = (filled[0] + headings[len(filled[0]) :])[: grid.width]
+                    grid = replace(grid, first_line=grid.first_line + 1)
+                tables.append((len(shaped), _table(source, layout, headings, grid, rows)))
         if tables:
             yield max(tables, key=itemgetter(0))[1]
+
+
+def _heads(rows: Rows, places: dict[str, int]) -> bool:
+    """Whether the first row is a header in some language, when columns were given by number."""
+    names = {places.get(field) for field in ("user", "artist", "track")}
+    for place, (first, *others) in enumerate(zip(*rows, strict=False)):
+        if place == places["artist"] and re.search(_ARTIST_HEADING, first):
+            return True
+        are_figures = any(others) and all(re.fullmatch(_FIGURE, cell) for cell in others if cell)
+        if are_figures and place not in names and re.fullmatch(r"\D+", first):
+            return True
+    return False
 
 
 def _shapes_met(row: list[str], layout: Layout) -> list[bool]:

@@ -1,10 +1,10 @@
 """Listening history, read in bounded memory."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import polars as pl
 from xxhash import xxh3_128
@@ -12,11 +12,13 @@ from xxhash import xxh3_128
 from firstspin.errors import InputError
 from firstspin.preferences import MAX_NAME_LENGTH
 from firstspin.readers.options import DEFAULTS, ReadOptions
+from firstspin.readers.owners import is_side_file, owners, stem
 from firstspin.readers.recognition import recognise
-from firstspin.readers.rows import SCHEMA, SCHEMA_WITH_SKIPS, SKIPS, Rows
-from firstspin.readers.sources import BLOCK_BYTES, UnrecognisedError, sources
+from firstspin.readers.rows import NOBODY, SCHEMA, SCHEMA_WITH_SKIPS, SKIPS, Rows
+from firstspin.readers.sources import BLOCK_BYTES, Source, UnrecognisedError, sources
 
 EXAMPLES = 3
+_NUMBERED = [*SKIPS, NOBODY]
 
 
 class Skipped(dict[str, int]):
@@ -38,7 +40,9 @@ class Summary:
     format: str
     listens: int
     totals: int
-    skipped: Skipped
+    skipped: Skipped  # the rows that are not plays, skips among them
+    skips: int
+    is_timed: bool  # whether every row has a moment of its own
 
     @property
     def rows(self) -> int:
@@ -48,22 +52,44 @@ class Summary:
 class History:
     """What a file, a folder or an archive holds. It can be read any number of times."""
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: Path, options: ReadOptions, owner: str | None = None) -> None:
         user = options.user
         if user is not None and not 0 < len(user.replace("\0", "").strip()) <= MAX_NAME_LENGTH:
             raise InputError(f"--user must have from 1 to {MAX_NAME_LENGTH:,} characters.")
         self.path, self.options = path, options
         self.files: list[Rows] = []
-        self._unrecognised: dict[str, UnrecognisedError] = {}
-        for source in sources(path, options):
-            try:
-                self.files.append(Rows(source, recognise(source)))
-            except UnrecognisedError as error:
-                self._unrecognised[str(source)] = error
-        if not self.files:
-            raise next(iter(self._unrecognised.values()), InputError(f"{path} holds no listening."))
+        self.passed_over: list[tuple[Source, str]] = []  # each with the reason
+        self._open(sources(path, options), owner)
         self.format = ", ".join(sorted({file.table.layout.name for file in self.files}))
         self.skipped = Skipped()
+
+    def _open(self, found: list[Source], owner: str | None) -> None:
+        tables, refusals = [], []
+        for source in found:
+            try:
+                if is_side_file(source.path):
+                    self.passed_over.append((source, "file of likes or bans"))
+                else:
+                    tables.append((source, recognise(source)))
+            except UnrecognisedError as error:
+                refusals.append(error)
+                self.passed_over.append((source, "file not recognised"))
+        if not tables:
+            raise next(iter(refusals), InputError(f"{self.path} holds no listening."))
+        # The sheets of a workbook are all its owner's.
+        names = owners(
+            [
+                PurePosixPath(str(source).partition(".xlsx/")[0] if source.sheet else str(source))
+                for source, _ in tables
+            ]
+        )
+        files = [Rows(*each, owner or name) for each, name in zip(tables, names, strict=True)]
+        layouts = {(file.owner, file.table.layout.name) for file in files}
+        for file in files:
+            if (file.owner, file.table.layout.repeats) in layouts:
+                self.passed_over.append((file.source, "file that repeats another"))
+            else:
+                self.files.append(file)
 
     def batches(self, skips: bool = False) -> Iterator[pl.DataFrame]:
         """Frames of SCHEMA, in the order of the files. Each pass counts `skipped` afresh.
@@ -71,38 +97,41 @@ class History:
         With `skips` they are of SCHEMA_WITH_SKIPS, and hold the tracks that were skipped too.
         Those are numbered -1, -2 and so on, so that a play has the same `row` either way.
         """
+        for _, frame in self.by_file(skips):
+            yield frame.select((SCHEMA_WITH_SKIPS if skips else SCHEMA).names())
+
+    def by_file(self, skips: bool) -> Iterator[tuple[Rows, pl.DataFrame]]:
+        """As `batches`, each with its file, and with the columns `line` and `is_vague` too."""
         self.skipped = Skipped()
-        for name in self._unrecognised:
-            self.skipped.add("file not recognised", 1, [name])
-        rows = skip_rows = 0
+        for source, reason in self.passed_over:
+            self.skipped.add(reason, 1, [str(source)])
+        rows = skip_rows = given = 0
         named_users: set[str] = set()
         for file in self.files:
-            for frame in self._readable(file):
-                is_skip = frame["reason"].is_not_null()
-                row = (-is_skip.cum_sum().cast(pl.Int64) - skip_rows).zip_with(
-                    is_skip, (~is_skip).cum_sum().cast(pl.Int64) + (rows - 1)
-                )
-                frame = frame.with_columns(row=row, skipped=is_skip)
-                rows, skip_rows = rows + int((~is_skip).sum()), skip_rows + int(is_skip.sum())
+            for readable in self._readable(file):
+                frame = _numbered(readable, rows, skip_rows)
+                skip_rows += (skipped := int(frame["skipped"].sum()))
+                rows += len(readable) - skipped
                 if self.options.user:
                     named_users.update(frame["user"].unique(), [file.named_owner or ""])
                     self._refuse_several(named_users)
-                frame = self._identified(frame, file.owner)
-                if skips:
-                    yield frame.select(SCHEMA_WITH_SKIPS.names())
-                elif not is_skip.all():
-                    yield frame.filter(~is_skip).select(SCHEMA.names())
-        if not rows:
+                frame = frame.filter(~pl.col("skipped")) if skipped and not skips else frame
+                if len(frame):
+                    given += len(frame)
+                    yield file, self._identified(frame, file.owner)
+        if not given:
             causes = "; ".join(map(self.skipped.describe, self.skipped)) or "it has no rows"
             raise InputError(f"{self.path} holds no listens: {causes}.")
 
     def check(self) -> Summary:
         """Read everything once, and refuse what is mostly unreadable or ambiguous."""
-        listens = totals = 0
-        for batch in self.batches():
-            listens += batch["plays"].null_count()
-            totals += batch["plays"].count()
-        return Summary(self.format, listens, totals, self.skipped)
+        listens = totals = skips = unplaced = 0
+        for _, frame in self.by_file(skips=True):
+            skips += int(frame["skipped"].sum())
+            totals += frame["plays"].count()
+            listens += frame["plays"].null_count()
+            unplaced += frame["time"].null_count() + int(frame["is_vague"].sum())
+        return Summary(self.format, listens - skips, totals, self.skipped, skips, not unplaced)
 
     @cached_property
     def digest(self) -> str:
@@ -128,7 +157,7 @@ class History:
                     if reason not in file.not_listens:
                         broken[reason] += count
                         first.setdefault(reason, f"{file.table.unit} {lines[0]}")
-                frame = frame.filter(pl.col("reason").is_null() | pl.col("reason").is_in([*SKIPS]))
+                frame = frame.filter(pl.col("reason").is_null() | pl.col("reason").is_in(_NUMBERED))
             kept += len(frame)
             if len(frame):
                 yield frame
@@ -158,5 +187,28 @@ class History:
             )
 
 
+def _numbered(frame: pl.DataFrame, rows: int, skips: int) -> pl.DataFrame:
+    """With `row` and `skipped`, after that many of each. A row of nobody uses up its number."""
+    if not frame["reason"].count():
+        return frame.with_columns(row=pl.int_range(rows, rows + len(frame)), skipped=False)
+    is_skip = pl.col("reason").is_in([*SKIPS]).fill_null(False)
+    row = pl.when(is_skip).then(-is_skip.cum_sum().cast(int) - skips)
+    return frame.with_columns(
+        row=row.otherwise((~is_skip).cum_sum().cast(int) + rows - 1),
+        skipped=is_skip,
+        plays=pl.when(~is_skip).then("plays"),
+    ).filter(pl.col("reason").ne_missing(NOBODY))
+
+
 def read(path: Path | str, options: ReadOptions = DEFAULTS) -> History:
     return History(Path(path), options)
+
+
+def read_together(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[History]:
+    """Files of one name in several people's folders are those people's, as within one folder."""
+    whole = [path.resolve() for path in paths]
+    names = Counter(path.name for path in set(whole))
+    namesakes = [path for path in whole if names[path.name] > 1 and path.is_file()]
+    inside = [PurePosixPath(stem(path.name), path.parent.name, path.name) for path in namesakes]
+    owner = dict(zip(namesakes, owners(inside), strict=True))
+    return [History(path, options, owner.get(path.resolve())) for path in paths]

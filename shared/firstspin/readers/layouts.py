@@ -8,7 +8,10 @@ from functools import lru_cache
 
 import polars as pl
 
+from firstspin.readers.options import DateOrder
+
 Aliases = Mapping[str, Sequence[str]]
+MIN_MS_PLAYED = 30_000
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,11 @@ class Layout:
     positions: Sequence[str] = ()  # the fields in order if there is no header; "-" marks unused
     shapes: Mapping[str, str] = field(default_factory=dict)  # what those fields look like
     within: Sequence[Sequence[str]] = ((),)  # in JSON, the keys that may lead to the records
+    derived: Mapping[str, pl.Expr] = field(default_factory=dict)  # field -> its text, from others
     not_listens: Mapping[str, pl.Expr] = field(default_factory=dict)  # reason -> which rows
     names_in: str | None = None  # the file beside this one that names its artists
+    date_order: DateOrder | None = None
+    repeats: str | None = None  # a layout that has the same plays in more detail, in one export
     is_playlist: bool = False
 
     def find(self, headings: Sequence[str]) -> dict[str, int]:
@@ -31,7 +37,8 @@ class Layout:
         found = {}
         for name, aliases in self.columns.items():
             for alias in aliases:
-                place = int(alias) - 1 if alias.isdecimal() else places.get(key(alias))
+                place = headings.index(alias) if alias in headings else places.get(key(alias))
+                place = int(alias) - 1 if alias.isdecimal() else place
                 if place is not None and 0 <= place < len(headings):
                     found[name] = place
                     break
@@ -41,6 +48,8 @@ class Layout:
         found = self.find(headings).keys()
         return (
             bool(found)
+            # A service's own file is one person's. With a column of users it is somebody's table.
+            and ("user" in self.columns or not self.signs or "user" not in TABLE.find(headings))
             and set(map(key, self.signs)) <= set(map(key, headings))
             and all(found & set(group) for group in self.needs)
         )
@@ -52,9 +61,13 @@ def key(heading: str) -> str:
 
     >>> key("Artist Name") == key("artist.name"), key("Time (UTC)"), key("Date#ann")
     (True, 'time', 'date')
+    >>> key("artists[0].name") == key("artists.0.name") == key("artists.name")
+    True
     """
     return re.sub(
-        r"(?<=^date)#.*|\([^(]*\)|[\W_]", "", unicodedata.normalize("NFKC", heading).casefold()
+        r"(?<=^date)#.*|\([^(]*\)|[.\[]0\b|[\W_]",
+        "",
+        unicodedata.normalize("NFKC", heading).casefold(),
     )
 
 
@@ -63,12 +76,14 @@ def _aliases(**fields: str) -> Aliases:
 
 
 # A JSON record's keys are joined by dots, and those of the objects around it start with "parent".
+# A list stands for its first item.
 COLUMNS = _aliases(
     user="user user_id username listener listener_id listener_name uid user_sha1 member member_id "
     "account account_id customer customer_id subscriber person parent.user parent.username "
     "parent.user_id",
     artist="artist artist_name artists artist_names track_artist artname band performer "
-    "artist.#text album_artist",
+    "artist.#text artists.name track.artist.name track.artists track.artists.name song.artist "
+    "song.artist.name song.artists song.artists.name album_artist",
     artist_id="artist_id",
     track="track track_name track_title song song_name song_title title traname recording_name",
     track_id="track_id song_id",
@@ -82,7 +97,10 @@ COLUMNS = _aliases(
     "listens scrobbles streams count weight",
     rating="rating stars",
     ms_played="ms_played",
+    seconds_played="seconds_played",
+    minutes_played="minutes_played",
     skipped="skipped skip is_skipped is_skip was_skipped",
+    event="",  # only its values can tell
 )
 _SHAPES = {
     "time": r"\D*\d+\W\w+\W+\d+.*|\d{9,}(\.\d+)?|\d{5}\.\d+",
@@ -91,12 +109,13 @@ _SHAPES = {
     "skipped": "[LSls]",
 }
 _SPOTIFY = {"podcast": pl.col("episode").is_not_null() & pl.col("artist").is_null()}
+_WATCHED = "^(Watched|Has visto|Vous avez regardé|Hai guardato|Assistiu a) | (angesehen|bekeken)$"
 _NOW_PLAYING = {"now playing": pl.col("time").is_null() & pl.col("artist").is_not_null()}
 
 TABLE = Layout(
     "table",
     COLUMNS,
-    needs=[("artist", "artist_id"), ("user", "time", "day", "plays", "rating", "track")],
+    needs=[("artist", "artist_id")],
     within=[(), *((name,) for name in ("listens", "scrobbles", "playcounts", "data", "items"))],
 )
 LAYOUTS = (
@@ -113,6 +132,8 @@ LAYOUTS = (
     ),
     Layout(
         "rockbox",
+        _aliases(artist="#ARTIST", track="#TITLE", skipped="#RATING", time="#TIMESTAMP"),
+        signs=("#ARTIST", "#TRACKNUM", "#LENGTH", "#RATING", "#TIMESTAMP"),
         positions=("artist", "-album", "track", "-number", "-length", "skipped", "time"),
         shapes=_SHAPES,
     ),
@@ -143,7 +164,8 @@ LAYOUTS = (
             time="date.uts",
             playing="@attr.nowplaying",
         ),
-        signs=("name", "date.uts"),
+        signs=("name",),
+        needs=[("artist",), ("time", "playing")],
         within=[("recenttracks", "track"), ("track",), ()],
         not_listens={"now playing": pl.col("time").is_null() | (pl.col("playing") == "true")},
     ),
@@ -163,7 +185,7 @@ LAYOUTS = (
         "listenbrainz",
         _aliases(
             user="user_name user_id",
-            artist="track_metadata.artist_name",
+            artist="track_metadata.additional_info.artist_names track_metadata.artist_name",
             track="track_metadata.track_name",
             time="listened_at timestamp",
         ),
@@ -199,6 +221,75 @@ LAYOUTS = (
         ),
         signs=("ts", "master_metadata_album_artist_name"),
         not_listens=_SPOTIFY,
+    ),
+    Layout(
+        "apple-activity",
+        _aliases(
+            artist="artist_name",
+            track="song_name content_name",
+            time="event_start_timestamp",
+            end="event_end_timestamp",
+            ms_played="play_duration_milliseconds",
+            event="event_type",
+            position="start_position_in_milliseconds",
+        ),
+        signs=("Artist Name", "Event Start Timestamp", "Play Duration Milliseconds"),
+        derived={"time": pl.coalesce("time", "end")},
+        not_listens={
+            "another event": pl.col("event") != "PLAY_END",
+            "rest of a play": pl.col("position").cast(float, strict=False) >= MIN_MS_PLAYED,
+        },
+    ),
+    Layout(
+        "apple-daily",
+        _aliases(artist="track_description", plays="play_count"),
+        signs=("Track Description", "Date Played", "Play Count"),
+        derived={
+            "artist": pl.col("artist").str.extract("^(.+?) - "),
+            "track": pl.col("artist").str.extract(" - (.+)"),
+        },
+        not_listens={"never played": pl.col("plays") == "0"},
+        repeats="apple-activity",
+    ),
+    Layout(
+        "itunes",
+        _aliases(artist="artist", track="name", plays="plays play_count"),
+        signs=("Name", "Artist", "Composer", "Time"),
+        needs=[("plays",)],
+    ),
+    Layout(
+        "youtube-music",
+        _aliases(artist="subtitles.name", track="title", time="time", service="header"),
+        signs=("header", "title", "time"),
+        derived={
+            "artist": pl.col("artist").str.replace(r"(.)( - (Topic|Thema|Tema)|VEVO)$", "$1"),
+            "track": pl.col("track").str.replace(_WATCHED, ""),
+        },
+        not_listens={"not music": ~pl.col("service").str.contains(r"^YouTube\sMusic$")},
+    ),
+    Layout(
+        "tidal",
+        _aliases(
+            artist="artist_name",
+            track="track_title",
+            time="entry_date",
+            ms_played="stream_duration_ms",
+        ),
+        signs=("artist_name", "entry_date", "stream_duration_ms"),
+        date_order="dmy",
+    ),
+    Layout(
+        "deezer",
+        _aliases(artist="artist", track="song_title", time="date", seconds_played="listening_time"),
+        signs=("Song Title", "Artist", "ISRC", "Listening Time", "Date"),
+    ),
+    Layout(
+        "maloja",
+        _aliases(
+            artist="track.artists", track="track.title", time="time", seconds_played="duration"
+        ),
+        signs=("time", "track.artists", "origin"),
+        within=[("scrobbles",), ("list",)],
     ),
     Layout(
         "playlists",

@@ -1,15 +1,16 @@
 """Reads Parquet as a table of text, a slice at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from firstspin.errors import InputError
-from firstspin.readers.cells import Table, tidy
+from firstspin.readers.cells import SAMPLE_ROWS, Table, tidy
 from firstspin.readers.layouts import Layout
 from firstspin.readers.sources import Source
 
@@ -18,11 +19,12 @@ ROWS_IN_SLICE = 250_000
 
 def parquet_table(source: Source, layouts: Sequence[Layout]) -> Table | None:
     with _scanning(source) as scan:
-        headings = scan.collect_schema().names()
-    for layout in layouts:
-        if layout.fits(headings):
-            found = layout.find(headings)
-            return Table(layout, headings, found, partial(_frames, source, found), "row")
+        cells = dict(_cells(scan))
+        for layout in layouts:
+            if layout.fits(headings := list(cells)):
+                sample = scan.head(SAMPLE_ROWS).select(**cells).collect().rows()
+                frames = partial(_frames, source)
+                return Table(layout, headings, layout.find(headings), sample, frames, "row")
     return None
 
 
@@ -36,23 +38,37 @@ def _scanning(source: Source) -> Iterator[pl.LazyFrame]:
         raise InputError(f"{source} cannot be read as Parquet: {cause}.") from error
 
 
-def _frames(source: Source, found: Mapping[str, int]) -> Iterator[pl.DataFrame]:
+def _frames(source: Source, table: Table) -> Iterator[pl.DataFrame]:
     with _scanning(source) as scan:
-        types = scan.collect_schema().dtypes()
-        cells = {field: _text(pl.nth(place), types[place]) for field, place in found.items()}
+        every_cell = dict(_cells(scan))
+        cells = {field: every_cell[heading] for field, heading in table.columns.items()}
         for start in count(0, ROWS_IN_SLICE):
             frame = scan.slice(start, ROWS_IN_SLICE).select(**cells).collect()
             if frame.is_empty():
                 return
-            frame = frame.select(tidy(frame[field]) for field in found)
-            yield frame.with_columns(fault=pl.lit(None, pl.String)).with_row_index(
-                "line", start + 1
-            )
+            frame = frame.select(*map(tidy, frame), fault=pl.lit(None, pl.String))
+            yield frame.with_row_index("line", start + 1)
 
 
-def _text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    if dtype == pl.Datetime:
-        column, dtype = column.dt.epoch("us") / 1e6, pl.Float64()
-    if dtype.is_float():  # pandas stores whole numbers so once one is missing
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return column.cast(pl.String)
+def _cells(scan: pl.LazyFrame) -> Iterator[tuple[str, pl.Expr]]:
+    for place, (heading, dtype) in enumerate(scan.collect_schema().items()):
+        yield from _texts(heading, pl.nth(place), dtype)
+
+
+def _texts(heading: str, column: pl.Expr, dtype: Any) -> Iterator[tuple[str, pl.Expr]]:
+    """As in JSON, a list stands for its first item, and a struct for its fields."""
+    if isinstance(dtype, pl.List):
+        yield from _texts(heading, column.list.first(), dtype.inner)
+    elif isinstance(dtype, pl.Struct):
+        for each in dtype.fields:
+            yield from _texts(f"{heading}.{each.name}", column.struct[each.name], each.dtype)
+    elif dtype == pl.Datetime:
+        yield from _texts(heading, column.dt.epoch("us") / 1e6, pl.Float64)
+    elif dtype == pl.Duration:
+        yield heading, pl.format("0:00:{}", (column.dt.total_milliseconds() / 1e3))
+    elif dtype.is_float():  # pandas stores whole numbers so once one is missing
+        yield heading, column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    elif dtype == pl.Binary:  # some writers store text so; a picture in a column is no text
+        yield heading, column.map_elements(partial(bytes.decode, errors="replace"), pl.String)
+    elif not dtype.is_nested():
+        yield heading, column.cast(pl.String)

@@ -1,17 +1,20 @@
 """Decides which layout a file of listening is in, with what the caller said about it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from firstspin.errors import InputError
 from firstspin.readers.cells import Table
 from firstspin.readers.layouts import COLUMNS, LAYOUTS, TABLE, Layout, key
+from firstspin.readers.leftovers import checked, with_events
 from firstspin.readers.options import ReadOptions
+from firstspin.readers.refusals import refusal
 from firstspin.readers.sources import Source, UnrecognisedError
 from firstspin.readers.tables import open_table
 
 _BY_NAME = {layout.name: layout for layout in LAYOUTS}
-_KINDS_OF_TABLE = dict.fromkeys(["csv", "tsv", "json", "jsonl", "parquet"], TABLE)
+_KINDS_OF_TABLE = dict.fromkeys(["csv", "tsv", "json", "jsonl", "parquet", "xlsx"], TABLE)
 _MAX_COLUMN = 10_000
 
 
@@ -25,13 +28,17 @@ def recognise(source: Source) -> Table:
     table = open_table(source, layouts, _wanted(options))
     if table.layout.name != TABLE.name:
         return table
-    if "id" in table.found and "id" not in options.columns and "user" not in table.found:
-        # In one person's export, a plain "id" is as likely to be the track's.
-        layout = replace(table.layout, columns={**table.layout.columns, "id": COLUMNS["id"][:-1]})
-        table = open_table(source, [layout], _wanted(options))
+    chosen = {*map(_field, options.columns)}
     if source.is_member and not table.found.keys() & {"user", "time", "day", "plays"}:
-        raise UnrecognisedError(f"{source} lists music, but not who played it or when.")
-    return table
+        # An export's other files may hold any columns, and must not stop it.
+        with suppress(InputError):
+            table = checked(table, source, chosen)
+        if not table.found.keys() & {"time", "day"}:
+            raise UnrecognisedError(f"{source} lists music, but not who played it or when.")
+    table = checked(table, source, chosen)
+    if not chosen and table.found.keys() <= {"artist", "artist_id", "id"}:
+        raise UnrecognisedError(refusal(source, source.head(), _wanted(options)))
+    return with_events(table)
 
 
 def _candidates(options: ReadOptions) -> list[Layout]:

@@ -1,8 +1,11 @@
-"""Reads JSON and JSON Lines as a table, whose headings are each record's keys joined by dots."""
+"""Reads JSON and JSON Lines as a table, whose headings are each record's keys joined by dots.
+
+A list stands for its first item, so that a track by several artists counts for the first.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any
 
@@ -10,12 +13,12 @@ import msgspec
 import polars as pl
 
 from firstspin.errors import InputError
-from firstspin.readers.cells import ROWS_IN_FRAME, Table, tidy
+from firstspin.readers.cells import SAMPLE_ROWS, Table, tidy
 from firstspin.readers.layouts import Layout
 from firstspin.readers.sources import Source
 
-SAMPLE_RECORDS = 200
-MAX_DEPTH = 2  # no layout looks deeper into a record
+ROWS_IN_FRAME = 50_000
+MAX_DEPTH = 4  # of the objects within a record
 Record = dict[str, Any]
 Values = Iterator[tuple[int, Any]]
 
@@ -31,16 +34,38 @@ def json_table(source: Source, head: bytes, layouts: Sequence[Layout]) -> Table 
     has_lines = source.suffix in (".jsonl", ".ndjson") or re.search(rb"\}\s*[\r\n]\s*\{", head)
     by_line = bool(has_lines) and not head.lstrip().startswith(b"[")
     values = partial(_lines if by_line else _document, source)
-    sample = [value for _, value in islice(values(), SAMPLE_RECORDS)]
+    sample = [value for _, value in islice(values(), SAMPLE_ROWS)]
+
+    @cache
+    def first_records(keys: Sequence[str]) -> list[Record]:
+        return [*filter(None, islice(_records(sample, keys, {}), SAMPLE_ROWS))]
+
     for layout in layouts:
-        for keys in layout.within:
-            records = islice(_records(sample, keys, {}), SAMPLE_RECORDS)
-            headings = list({heading: None for record in records for heading in record or ()})
-            if layout.fits(headings):
-                frames = partial(_frames, values, layout, keys, by_line)
-                unit = "line" if by_line else "record"
-                return Table(layout, headings, layout.find(headings), frames, unit)
+        others = _paths_to_lists(sample[0]) if sample and layout.name == "table" else ()
+        for keys in (*layout.within, *others):
+            records = first_records(keys)
+            headings = list({heading: None for record in records for heading in record})
+            found = layout.find(headings) if layout.fits(headings) else {}
+            is_sure = found.keys() & {"time", "day", "plays"} or source.options.columns
+            # Tracks under an unknown key may be a library, and a list of artists a user's likes.
+            is_in_doubt = layout.name == "table" and (
+                keys not in layout.within
+                or (not keys and head.lstrip().startswith(b"{") and not by_line)
+                or ("track" not in found and any(name.startswith("artists") for name in headings))
+            )
+            if found and (is_sure or not is_in_doubt):
+                rows = [[_text(record.get(heading)) for heading in headings] for record in records]
+                frames = partial(_frames, values, keys, by_line)
+                return Table(layout, headings, found, rows, frames, "line" if by_line else "record")
     return None
+
+
+def _paths_to_lists(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    if isinstance(value, list):
+        yield path
+    elif isinstance(value, dict) and len(path) < MAX_DEPTH:
+        for name, inner in islice(value.items(), SAMPLE_ROWS):
+            yield from _paths_to_lists(inner, (*path, name))
 
 
 def _lines(source: Source) -> Values:
@@ -86,38 +111,49 @@ def _records(value: Any, keys: Sequence[str], around: Record) -> Iterator[Record
 def _flat(record: Record, prefix: str = "", depth: int = 1) -> Record:
     flat = {}
     for name, value in record.items():
-        if not isinstance(value, dict):
-            flat[prefix + name] = value
+        first = next(iter(value), None) if isinstance(value, list) else value
+        if not isinstance(first, dict):
+            flat[prefix + name] = first
         elif depth < MAX_DEPTH:
-            flat.update(_flat(value, f"{prefix}{name}.", depth + 1))
+            flat.update(_flat(first, f"{prefix}{name}.", depth + 1))
     return flat
 
 
 def _text(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return None if isinstance(value, list) else str(value).lower().removesuffix(".0")
+    if isinstance(value, str):
+        return value.replace("\0", "")
+    return (
+        None if value is None or isinstance(value, list) else str(value).lower().removesuffix(".0")
+    )
 
 
 def _frames(
-    values: Callable[[], Values], layout: Layout, keys: Sequence[str], by_line: bool
+    values: Callable[[], Values], keys: Sequence[str], by_line: bool, table: Table
 ) -> Iterator[pl.DataFrame]:
-    @lru_cache(maxsize=256)
+    # A column that was chosen by its number is the one that has that place in the sample.
+    for field, place in table.found.items():
+        if table.layout.columns[field][0].isdecimal():
+            table = table.reading(field, place)
+    layout = table.layout
+    fields = [field for field, headings in layout.columns.items() if headings]
+
+    @lru_cache(maxsize=4096)
     def wanted(headings: tuple[str, ...]) -> list[str | None]:
         found = layout.find(headings)
-        return [headings[found[field]] if field in found else None for field in layout.columns]
+        return [headings[found[field]] if field in found else None for field in fields]
 
     def cells(record: Record | None) -> list[str | None]:
         if record is None:
-            return ["not a JSON record", *[None] * len(layout.columns)]
-        return [None, *[name and _text(record[name]) for name in wanted(tuple(record))]]
+            return ["not a JSON record", *[None] * len(fields)]
+        filled = tuple(name for name, value in record.items() if value is not None)
+        return [None, *[name and _text(record[name]) for name in wanted(filled)]]
 
     records = ((line, record) for line, value in values() for record in _records(value, keys, {}))
     rows = (
         (line if by_line else number, *cells(record))
         for number, (line, record) in enumerate(records, 1)
     )
-    schema = {"line": pl.UInt32, **dict.fromkeys(["fault", *layout.columns], pl.String)}
+    schema = {"line": pl.UInt32, **dict.fromkeys(["fault", *fields], pl.String)}
     while some := list(islice(rows, ROWS_IN_FRAME)):
         frame = pl.DataFrame(some, schema, orient="row")
-        yield frame.with_columns(tidy(frame[field]) for field in layout.columns)
+        yield frame.with_columns(tidy(frame[field]) for field in fields)

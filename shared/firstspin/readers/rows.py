@@ -8,9 +8,11 @@ from functools import cached_property
 import polars as pl
 
 from firstspin.errors import InputError
+from firstspin.names import lead_artist
 from firstspin.preferences import MAX_NAME_LENGTH, MAX_PLAYS, MAX_SECONDS_AHEAD
 from firstspin.readers.cells import Table, tidy
-from firstspin.readers.layouts import COLUMNS
+from firstspin.readers.layouts import COLUMNS, MIN_MS_PLAYED
+from firstspin.readers.numbers import MISSING, milliseconds, whole_numbers
 from firstspin.readers.sources import Source
 from firstspin.readers.tables import named_columns
 from firstspin.readers.times import Times
@@ -26,47 +28,45 @@ SCHEMA = pl.Schema(
     }
 )
 SCHEMA_WITH_SKIPS = pl.Schema([*SCHEMA.items(), ("ms_played", pl.Int64), ("skipped", pl.Boolean)])
-MIN_MS_PLAYED = 30_000
 SKIPS = {
-    "under 30 s": pl.col("ms_played") < MIN_MS_PLAYED,
-    "skipped": pl.col("skipped").str.contains(r"(?i)^(s|skip|skipped|t|true|y|yes|1)$"),
+    "under 30 s": pl.col("length") < MIN_MS_PLAYED,
+    "skipped": pl.col("skipped").str.contains(r"(?i)^(s|t|true|y|yes|1|1\.0|x)$|^skip|_skip")
+    & pl.col("plays").is_null(),
 }
-_MISSING = r"(?i)^(nan|n/?a|null|none|-|\\N)$"
+NOBODY = "unknown artist"
+_LENGTHS = {"ms_played": 1, "seconds_played": 1, "minutes_played": 60}
+_LISTED = r"""^\[\s*(?:"((?:[^"\\]|\\.)+)"|'([^']+)')\s*[,\]]"""  # a list that was saved as text
+_MAX_MS_PLAYED = 86_400_000
 
 
 class Rows:
-    def __init__(self, source: Source, table: Table) -> None:
+    def __init__(self, source: Source, table: Table, named_after: str) -> None:
         self.source, self.table = source, table
-        self._times = Times(str(source), source.options.date_order, self._cells, table.unit)
-        self.not_listens = {"no artist", "totals row", "repeated header", *SKIPS}
-        self.not_listens.update(table.layout.not_listens)
-
-    @cached_property
-    def named_owner(self) -> str | None:
-        """The user in a heading such as Date#ann."""
-        names = (re.fullmatch(r"(?i)date#(.+)", heading) for heading in self.table.headings)
-        return next((name[1] for name in names if name), None)
-
-    @cached_property
-    def owner(self) -> str | None:
-        """Whose the rows are, whatever they say."""
-        if self.source.options.user is None and "user" in self.table.found:
-            return None
-        name = self.source.options.user or self.named_owner or self.source.owner
-        return tidy(pl.Series([name])).item() or None
+        order = source.options.date_order or table.layout.date_order
+        self._times = Times(str(source), order, self._cells, table.unit)
+        self.not_listens = {"no artist", "never played", "totals row", "repeated header", NOBODY}
+        self.not_listens.update(SKIPS, table.layout.not_listens)
+        names = (re.fullmatch(r"(?i)date#(.+)", heading) for heading in table.headings)
+        self.named_owner = next((name[1] for name in names if name), None)  # as in Date#ann
+        self.owner: str | None = None  # whose the rows are, whatever they say
+        if source.options.user is not None or "user" not in table.found:
+            name = source.options.user or self.named_owner or named_after
+            self.owner = tidy(pl.Series([name])).item() or None
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        """The fields of SCHEMA as they were read, `line`, `is_vague`, and `reason` to skip."""
-        plays_before = 0.0
+        """The fields as they were read, `line`, `is_vague`, and the `reason` to leave a row out."""
+        plays_before, credits = 0.0, _Credits()
         for cells in self._cells():
-            times = self._times.parse(cells["time"])
             frame = cells.with_columns(
-                *times,
-                ms_played=pl.col("ms_played").cast(pl.Float64, strict=False),
-                count=_whole_numbers(cells["plays"], self.source),
+                *self._times.parse(cells["time"]),
+                count=whole_numbers(cells["plays"], str(self.source)),
                 score=pl.col("rating").str.replace(",", ".").cast(pl.Float64, strict=False),
+                length=self._lengths(cells),
             )
             reasons = self._reasons(cells, plays_before)
+            if nobodies := credits.of_nobody(cells["artist"]):
+                reasons[NOBODY] = pl.col("artist").is_in(nobodies) & pl.col("artist_id").is_null()
+            reasons |= SKIPS
             plays_before += float(frame["count"].sum())
             # A number is far cheaper to choose than a text, and few rows ever need theirs.
             which = pl.coalesce(
@@ -80,12 +80,20 @@ class Rows:
                 *TEXTS,
                 "line",
                 "is_vague",
-                pl.col("ms_played").clip(0).cast(pl.Int64, strict=False),
                 time="seconds",
                 plays=plays,
                 rating=pl.when(pl.col("score").is_finite()).then("score"),
+                ms_played=pl.col("length").clip(0, _MAX_MS_PLAYED).cast(pl.Int64),
                 reason=pl.col("fault").fill_null(pl.lit(pl.Series(list(reasons))).gather(which)),
             )
+
+    def _lengths(self, cells: pl.DataFrame) -> pl.Expr:
+        lengths = [
+            milliseconds(cells[field], are_seconds=field != "ms_played") * scale
+            for field, scale in _LENGTHS.items()
+            if cells[field].count()
+        ]
+        return pl.coalesce(*lengths, pl.lit(None, pl.Float64))
 
     def _cells(self) -> Iterator[pl.DataFrame]:
         """With every field there, and the time in one column."""
@@ -93,6 +101,7 @@ class Rows:
         for cells in self.table.frames():
             missing = {*COLUMNS, *layout.columns} - set(cells.columns)
             cells = cells.with_columns(pl.lit(None, pl.String).alias(field) for field in missing)
+            cells = cells.with_columns(**layout.derived)
             when, artist = pl.col("time"), pl.col("artist")
             if "day" in found:
                 is_clock = when.str.contains(r"^\d\d?:\d\d")
@@ -107,6 +116,8 @@ class Rows:
                 cells = cells.with_columns(
                     artist=known, artist_id=pl.when(known.is_null()).then(artist)
                 )
+            if cells["artist"].str.starts_with("[").any():
+                artist = pl.coalesce(*(artist.str.extract(_LISTED, n) for n in (1, 2)), artist)
             if cells["artist_id"].count():
                 artist = artist.fill_null(pl.col("artist_id"))
             yield cells.with_columns(time=when, artist=artist)
@@ -137,40 +148,34 @@ class Rows:
             reasons["totals row"] = is_sum & is_total
         if self.owner is None:
             reasons["no user"] = pl.col("user").is_null()
-        needs_plays = has_plays | ~has_time if "plays" in found else has_plays
+        if "plays" in found:
+            reasons["never played"] = ~has_plays & ~has_time
         reasons |= {
             "name too long": longest > MAX_NAME_LENGTH,
             "unreadable time": has_time & seconds.is_null(),
             "time before 1970": seconds < 0,
             "time in the future": seconds > time.time() + MAX_SECONDS_AHEAD,
-            "unreadable plays": needs_plays & count.is_null(),
+            "unreadable plays": has_plays & count.is_null(),
             "plays out of range": ~count.is_between(0, MAX_PLAYS),
         }
         if "rating" in found:
-            is_given = ~pl.col("rating").str.contains(_MISSING)
+            is_given = ~pl.col("rating").str.contains(MISSING)
             reasons["unreadable rating"] = is_given & ~pl.col("score").is_finite().fill_null(False)
-        return reasons | SKIPS
+        for field in found.keys() & _LENGTHS:
+            is_given = ~pl.col(field).str.contains(MISSING)
+            reasons["unreadable length"] = is_given & pl.col("length").is_null()
+        return reasons
 
 
-def _whole_numbers(texts: pl.Series, source: Source) -> pl.Series:
-    """Plays are whole, so 1,234 and 1.234 both have a thousands mark, unless 2.5 is beside them."""
-    if not texts.count():
-        return texts.cast(pl.Float64)
-    if texts.str.contains(r"[^0-9]").any():
-        if texts.str.contains(r"^\d{1,3}[.,]000$").all():
-            raise InputError(
-                f"{source} has plays such as {texts.drop_nulls()[0]}, which may be ones or "
-                "thousands: write them with digits only."
-            )
-        texts = texts.str.normalize("NFKC")
-        marks = "".join(
-            mark
-            for mark in ".,' "
-            if not texts.str.contains(rf"[{mark}](\d\d?|\d{{4,}})$|^(0|\d{{4,}})[{mark}]").any()
-        )
-        if marks:
-            is_grouped = texts.str.contains(rf"^\d{{1,3}}([{marks}]\d{{3}})+([.,]0+)?$")
-            texts = texts.str.replace_all(f"[{marks}]", "").zip_with(is_grouped, texts)
-        texts = texts.str.replace(",", ".", literal=True)
-    number = pl.lit(texts.cast(pl.Float64, strict=False))
-    return pl.select(pl.when(number % 1 == 0).then(number)).to_series()
+class _Credits:
+    """Finds the placeholders among artists' names. Python sees each name only once."""
+
+    def __init__(self) -> None:
+        self._seen: set[str | None] = {None}
+        self._nobodies: list[str] = []
+
+    def of_nobody(self, credits: pl.Series) -> list[str]:
+        new = set(credits.unique().to_list()) - self._seen
+        self._seen |= new
+        self._nobodies += [credit for credit in new if lead_artist(credit) is None]
+        return self._nobodies

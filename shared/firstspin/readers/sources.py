@@ -2,13 +2,15 @@
 
 import codecs
 import gzip
+import io
 import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import cast
 
@@ -16,6 +18,7 @@ import numpy as np
 
 from firstspin.errors import InputError, TooLargeError
 from firstspin.readers.options import ReadOptions
+from firstspin.readers.workbooks import sheets_as_csv
 
 BLOCK_BYTES = 16 << 20
 HEAD_BYTES = 128 << 10
@@ -25,16 +28,20 @@ ALWAYS_EXPANDS_TO = 32 << 20  # a small archive is harmless at any ratio
 
 # What lies beside listening in a fetched folder, a public data set or a service's export.
 _NOT_LISTENING = re.compile(
-    r"(^|/)(\.(?!scrobbler\.log)|__MACOSX/|avatars/|(groups|catalog|catalogue|readme)(\.|$)"
+    r"(^|/)(\.(?!scrobbler\.log)|~\$|__MACOSX/|avatars/|(groups|catalog|catalogue|readme)(\.|$)"
     r"|(artists|tags|user_friends|user_tagged.*)\.dat$)|\.(jpe?g|png|gif|webp|pdf|html|md)$",
     re.IGNORECASE,
 )
-# The part of a path that a service chose, which says nothing of whose export it is.
-_SERVICE_NAMES = re.compile(
-    r"(/(MyData|Spotify [\w ]+|listens(/\d+)+\.jsonl|(Streaming_?History|endsong_)[^/]*"
-    r"|\.scrobbler\.log))+$"
+# A password, or an unknown compression, raises RuntimeError.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    ValueError,
+    RuntimeError,
 )
-_EXTENSIONS = re.compile(r"(?<=.)(\.scrobbler)?(\.[a-z]{3,7})?(\.gz)?$", re.IGNORECASE)
 
 
 class UnrecognisedError(InputError):
@@ -46,6 +53,7 @@ class Source:
     file: Path | zipfile.Path
     path: PurePosixPath  # from the file or folder that was named, with that name first
     options: ReadOptions
+    sheet: bytes | None = field(default=None, repr=False)  # as CSV, if the file is a workbook
 
     def __str__(self) -> str:
         return _printable(self.path)
@@ -63,26 +71,23 @@ class Source:
     def is_plain(self) -> bool:
         return isinstance(self.file, Path) and self.path.suffix.lower() != ".gz"
 
-    @property
-    def owner(self) -> str:
-        """The file's name, or the folder's if a service named the file."""
-        name = _SERVICE_NAMES.sub("", str(self)).rpartition("/")[2]
-        return _EXTENSIONS.sub("", name, count=1)
-
     def beside(self, name: str) -> "Source | None":
         file = cast("Path", self.file).parent / name  # a zip's member has a parent too
         return replace(self, file=file, path=self.path.with_name(name)) if file.exists() else None
 
     def chunks(self, size: int) -> Iterator[bytes]:
         """The content, expanded and in UTF-8."""
-        if self.options.encoding is None:
-            yield from self._expanded(size)
+        chunks = self._expanded(size)
+        first = next(chunks, b"")
+        is_utf16 = first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        encoding = "utf-16" if is_utf16 else self.options.encoding
+        if encoding is None or self.sheet is not None:
+            yield from chain([first], chunks)
             return
         try:
-            for text in codecs.iterdecode(self._expanded(size), self.options.encoding):
-                yield text.encode()
+            yield from map(str.encode, codecs.iterdecode(chain([first], chunks), encoding))
         except UnicodeError as error:
-            raise InputError(f"{self} is not {self.options.encoding} text.") from error
+            raise InputError(f"{self} is not {encoding} text.") from error
 
     def head(self) -> bytes:
         return next(self.chunks(HEAD_BYTES), b"").removeprefix(codecs.BOM_UTF8)
@@ -119,6 +124,9 @@ class Source:
         return f"{self} is not UTF-8 text: save it as UTF-8, or name its --encoding."
 
     def _expanded(self, size: int) -> Iterator[bytes]:
+        if self.sheet is not None:
+            yield from (self.sheet[at : at + size] for at in range(0, len(self.sheet), size))
+            return
         with _unpacking(self.path), self.file.open("rb") as stored:
             if isinstance(self.file, zipfile.Path) or self.is_plain:
                 yield from iter(lambda: stored.read(size), b"")
@@ -153,7 +161,7 @@ def sources(path: Path, options: ReadOptions) -> list[Source]:
 
 def _unpacked(file: Path, path: PurePosixPath, options: ReadOptions) -> list[Source]:
     if path.suffix.lower() != ".zip":
-        return [Source(file, path, options)]
+        return _sheets(Source(file, path, options))
     with _unpacking(path):
         archive = zipfile.ZipFile(file)
     # zipfile never yields more than a member's stated size, so these can be trusted.
@@ -161,9 +169,35 @@ def _unpacked(file: Path, path: PurePosixPath, options: ReadOptions) -> list[Sou
     _limit_expansion(path, file.stat().st_size, expanded, options)
     root = zipfile.Path(archive)
     return [
-        Source(root / name, path / name.lstrip("/"), options)
+        source
         for name in sorted({member.filename for member in archive.infolist()})
         if name and not name.endswith("/") and not _NOT_LISTENING.search(name.removeprefix("./"))
+        for source in _sheets(Source(root / name, path / name.lstrip("/"), options))
+    ]
+
+
+def _sheets(source: Source) -> list[Source]:
+    """The sheets of a workbook, or any other file as it is."""
+    if source.suffix != ".xlsx":
+        return [source]
+    options = source.options
+    stored = replace(source, options=replace(options, encoding=None)).whole()
+    limit = max(ALWAYS_EXPANDS_TO, len(stored) * options.max_expansion)
+    limit = min(limit, options.max_expanded_bytes, options.max_document_bytes)
+    # openpyxl meets damage with whatever error its parts happen to raise.
+    with (
+        _unpacking(source.path, (Exception,)),
+        zipfile.ZipFile(file := io.BytesIO(stored)) as archive,
+    ):
+        if sum(member.file_size for member in archive.infolist()) > limit:
+            raise TooLargeError(
+                f"{source} expands past the limit of {limit:,} bytes: save it as CSV."
+            )
+        sheets = sheets_as_csv(file, str(source), limit)
+    filled = {title: text for title, text in sheets.items() if text.strip()} or {"": b""}
+    return [
+        replace(source, path=source.path / title if len(filled) > 1 else source.path, sheet=text)
+        for title, text in filled.items()
     ]
 
 
@@ -178,29 +212,30 @@ def _limit_expansion(path: PurePosixPath, stored: int, expanded: int, options: R
 
 
 @contextmanager
-def _unpacking(path: PurePosixPath) -> Iterator[None]:
-    damage = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
+def _unpacking(
+    path: PurePosixPath, damage: tuple[type[Exception], ...] = _DAMAGE
+) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
-    except (*damage, RuntimeError) as error:  # the last is a password, or an unknown compression
+    except damage as error:
         raise InputError(f"{_printable(path)} cannot be read: {error}.") from error
 
 
-def positions(data: bytes, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Where the bytes, as signed numbers, pass a test. It goes in pieces that fit the cache."""
-    codes, step = np.frombuffer(data, np.int8), 1 << 18
-    starts = range(0, len(codes) or 1, step)
-    return np.concatenate([np.flatnonzero(test(codes[at : at + step])) + at for at in starts])
+def occurrences(data: bytes, character: str) -> int:
+    """As `data.count`, several times faster. It goes in pieces that fit the cache."""
+    codes, step = np.frombuffer(data, np.uint8), 1 << 18
+    pieces = (codes[start : start + step] for start in range(0, len(codes), step))
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
 def _end_of_rows(data: bytes, quotes_before: int) -> int:
     """The end of the last whole line, or of one just before it if that is inside quotes."""
-    quotes = positions(data, lambda codes: codes == ord('"'))
+    quotes = quotes_before + occurrences(data, '"')
     last = end = data.rfind(b"\n") + 1
     for _ in range(MAX_LINES_IN_ROW):
-        if not end or (quotes_before + quotes.searchsorted(end)) % 2 == 0:
+        if not end or (quotes - data.count(b'"', end)) % 2 == 0:
             return end
         end = data.rfind(b"\n", 0, end - 1) + 1
     return last

@@ -1,6 +1,8 @@
 """Opens a file of any kind as a table, and reads the small tables that go with listening."""
 
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -13,10 +15,11 @@ from firstspin.readers.layouts import COLUMNS, Aliases, Layout, key
 from firstspin.readers.options import DEFAULTS, ReadOptions
 from firstspin.readers.parquet import parquet_table
 from firstspin.readers.records import is_json, json_table
+from firstspin.readers.refusals import refusal
 from firstspin.readers.sources import Source, UnrecognisedError, sources
 
 _ADVICE = {
-    **dict.fromkeys([".xlsx", ".xls", ".ods", ".numbers"], "is a spreadsheet: save it as CSV"),
+    **dict.fromkeys([".xls", ".ods", ".numbers"], "is a spreadsheet: save it as xlsx or CSV"),
     **dict.fromkeys(
         [".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".zip"], "must be unpacked first"
     ),
@@ -39,16 +42,15 @@ def open_table(source: Source, layouts: Sequence[Layout], wanted: str) -> Table:
         raise UnrecognisedError(f"{source} is empty.")
     if head.startswith(b"PAR1") and b"\0" in head:
         table = parquet_table(source, layouts)
-    elif is_json(source, head):
+    elif re.match(rb"\s*<[?!]|%PDF", head):
+        table = None
+    elif source.sheet is None and is_json(source, head):
         table = json_table(source, head, layouts)
     else:
         table = delimited_table(source, head, layouts)
-    if table:
-        return table
-    start = head.strip().splitlines()[0].decode(errors="replace")[:80]
-    if "\ufffd" in start:
-        raise UnrecognisedError(source.not_utf8())
-    raise UnrecognisedError(f"{source}, which starts {start!r}, has no {wanted}.")
+    if not table:
+        raise UnrecognisedError(refusal(source, head, wanted))
+    return table
 
 
 def read_table(
@@ -56,9 +58,14 @@ def read_table(
 ) -> pl.DataFrame:
     """One text column for each key of `columns`, found by that name or by its aliases.
 
-    An empty cell is null, and so is every cell of an optional column that the file lacks.
+    An empty cell is null, and so is every cell of an optional column that the file lacks. Of a
+    workbook, the first sheet that has the required columns is read.
     """
-    return named_columns(_only_source(path, options), columns, required)
+    *others, last = _sheets(path, options)
+    for sheet in others:
+        with suppress(UnrecognisedError):
+            return named_columns(sheet, columns, required)
+    return named_columns(last, columns, required)
 
 
 def named_columns(source: Source, columns: Aliases, required: Sequence[str]) -> pl.DataFrame:
@@ -70,7 +77,7 @@ def named_columns(source: Source, columns: Aliases, required: Sequence[str]) -> 
 
 def read_groups(path: Path | str, options: ReadOptions = DEFAULTS) -> dict[str, str]:
     """Each user's group. Groups that differ only in case are one, spelled as first seen."""
-    source = _only_source(path, options)
+    source = _sheets(path, options)[0]
     table = open_table(source, [_PADDED_GROUPS, _GROUPS], "columns user and group")
     rows = _whole(source, table, _GROUPS.columns).select("line", "user", "group")
     if not _GROUPS.fits(table.headings):
@@ -98,11 +105,12 @@ def _below_any_header(source: Source, table: Table, rows: pl.DataFrame) -> pl.Da
     return rows[1:] if first in user or second in group else rows
 
 
-def _only_source(path: Path | str, options: ReadOptions) -> Source:
+def _sheets(path: Path | str, options: ReadOptions) -> list[Source]:
+    """The one file, or the sheets of the one workbook."""
     found = [] if Path(path).is_dir() else sources(Path(path), options)
-    if len(found) != 1:
+    if len({str(source.file) for source in found}) != 1:
         raise InputError(f"{path} is not a single table.")
-    return found[0]
+    return found
 
 
 def _whole(source: Source, table: Table, fields: Iterable[str]) -> pl.DataFrame:

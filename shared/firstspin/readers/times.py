@@ -13,16 +13,17 @@ from firstspin.readers.options import DateOrder
 DAY = 86_400
 _EPOCH = date(1970, 1, 1)
 _SERIAL_EPOCH = 25_569  # the same day, as a spreadsheet numbers it
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# Croatian is left out, because its October is Polish and Czech for November.
+_LANGUAGES = "en de fr es it pt nl sv da nb fi pl cs sk hu ro tr el ru uk bg".split()  # noqa: SIM905
 _ISO = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S")
 _DAY_AND_CLOCK = (
     r"(?i)^(?<day>[^:]+?)(?:(?:T|,?\s+(?:at\s+)?)"
     r"(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))?"
-    r"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?:z|utc|gmt)?"
+    r"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?:z|utc|gmt|uhr)?"
     r"\s*(?:(?<sign>[+-])(?<zone_hour>[01]?[0-9]):?(?<zone_minute>[0-5][0-9])?)?(?: utc)?)?$"
 )
 _COMPACT = r"^((?:19[7-9]|20[0-9])[0-9])([01][0-9])([0-3][0-9])"
-_EITHER_ORDER = r"^([0-9]{1,2})[/.-]([0-9]{1,2})[/.-](?:[0-9]{4}|[0-9]{2})\b"
+_EITHER_ORDER = r"^\D*([0-9]{1,2})[/.-]([0-9]{1,2})[/.-](?:[0-9]{4}|[0-9]{2})\b"
 
 
 class Times:
@@ -44,6 +45,8 @@ class Times:
         A vague time is a whole day or a placeholder, which several real listens may share.
         """
         numbers = texts.cast(pl.Float64, strict=False)
+        if texts.head(100).str.contains(r"^\d+,\d+$").any():  # a decimal comma
+            numbers = texts.str.replace(",", ".").cast(pl.Float64, strict=False)
         times = pl.DataFrame({"seconds": numbers, "is_vague": False})
         if numbers.null_count() < len(numbers):
             times = self._from_numbers(texts, numbers)
@@ -103,7 +106,7 @@ class Times:
             "dmy": (first > 12) & (second <= 12),
             "mdy": (second > 12) & (first <= 12),
             # No country writes the month first with dots.
-            "open": (first != second) & ~pl.col("time").str.contains(r"^\d+\."),
+            "open": (first != second) & ~pl.col("time").str.contains(r"^\D*\d+\."),
         }
         examples: dict[str, str] = {}
         for frame in self._every_time():
@@ -134,19 +137,37 @@ def _days(text: str, order: DateOrder) -> int | None:
     >>> {_days(text, "mdy") for text in ["1970-02-03", "Tue, 3 Feb 1970", "February 3rd, 1970"]}
     {33}
     """
-    text = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)", "", text.lower())
-    parts = re.findall(r"\d+|[^\W\d]+", text)
-    if len(parts) != 3:
-        return None
-    if len(parts[0]) == 4 and parts[0].isdecimal():
-        year, month, day = parts
-    elif parts[0].isalpha() or (order == "mdy" and parts[1].isdecimal()):
-        month, day, year = parts
-    else:
-        day, month, year = parts
+    numbers = re.findall(r"\d+", text)
+    if len(numbers) == 2:
+        # The last word that is a month, because Tuesday is "mar." in several languages.
+        months = filter(None, map(_month, reversed(re.findall(r"[^\W\d_]{3,}", text.lower()))))
+        numbers.insert(1, str(next(months, 0)))
+    elif order == "mdy" and len(numbers) == 3 and len(numbers[0]) != 4:
+        numbers[:2] = numbers[1], numbers[0]
     try:
-        number = _MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month)
+        year, month, day = numbers if numbers and len(numbers[0]) == 4 else numbers[::-1]
         full_year = 1970 + (int(year) - 70) % 100 if len(year) == 2 else int(year)
-        return (date(full_year, number, int(day)) - _EPOCH).days
+        return (date(full_year, int(month), int(day)) - _EPOCH).days
     except (ValueError, OverflowError):
         return None
+
+
+@lru_cache(maxsize=1 << 10)
+def _month(word: str) -> int | None:
+    """
+    >>> [_month(word) for word in ["sept", "mär", "juil", "dic", "марта", "uhr"]]
+    [9, 3, 7, 12, 3, None]
+    """
+    from babel.dates import get_month_names  # slow to load, and seldom needed
+
+    for language in _LANGUAGES:
+        months = {
+            number
+            for width in ("wide", "abbreviated")
+            for context in ("format", "stand-alone")
+            for number, name in get_month_names(width, context, language).items()
+            if name.lower().startswith(word)
+        }
+        if len(months) == 1:
+            return int(months.pop())
+    return 3 if word == "mrz" else None  # as Windows shortens März

@@ -60,3 +60,12 @@ def test_by_track(count):
         ("ann", "Air", "Run", 2, None),
         ("ann", "Muse", "Run", 1, None),
     ]
+
+
+def test_one_listen_from_two_sources_counts_once_but_a_track_on_repeat_does_not(count):
+    header = "artist,track,listened_at,ms_played"
+    scrobbles = ["Air,Run,1700000000,", "Air,RUN,1700000002,", "Air,Run,1700000200,"]
+    ends = ["Air,Run,1700000201,200000", "Air,Run,1700000401,200000"]
+    assert count(header, *scrobbles)[0][2] == count(header, *ends)[0][2] == 2
+    assert count(header, *scrobbles[::2], ends[1])[0][2] == 2
+    assert count(header, *scrobbles, *ends)[0][2] == 2

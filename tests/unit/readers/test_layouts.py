@@ -51,7 +51,11 @@ def test_a_playlist_likes_what_is_in_it(exports):
 def test_hetrec_takes_its_names_from_the_file_beside_it(data, name):
     history = read(data / name)
     summary, counts = history.check(), playcounts(history)
-    assert (summary.format, summary.totals, summary.skipped) == ("hetrec", 92_834, {})
+    assert (summary.format, summary.totals, summary.skipped) == (
+        "hetrec",
+        92_802,
+        {"unknown artist": 32},
+    )
     assert counts["user"].n_unique() == 1_892
     assert {'"Weird Al" Yankovic', "311", "08001"} <= set(counts["artist"])
 

@@ -3,12 +3,14 @@
 import gzip
 import io
 import zipfile
+from datetime import datetime
 
+import openpyxl
 import polars as pl
 import pytest
 
 from firstspin.errors import InputError, TooLargeError
-from firstspin.readers import ReadOptions, playcounts, read
+from firstspin.readers import ReadOptions, playcounts, read, read_table, read_together
 
 BARE = "artist,plays\nAir,6\n"
 
@@ -99,8 +101,84 @@ def test_what_must_be_held_whole_has_a_limit(write, exports):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("a.xlsx", "save it as CSV"), ("a.tar.gz", "unpacked first"), ("a.zip", "not a zip file")],
+    [("a.ods", "save it as xlsx"), ("a.tar.gz", "unpacked first"), ("a.zip", "not a zip file")],
 )
 def test_other_containers_are_named(write, name, cause):
     with pytest.raises(InputError, match=cause):
         read(write(BARE, name))
+
+
+@pytest.mark.parametrize(
+    ("names", "users"),
+    [
+        (["ann/Listening History (1).csv", "bob/export/plays_2024.csv"], {"ann", "bob"}),
+        (["ann/musik.csv", "bob/musik.csv"], {"ann", "bob"}),
+        (["2023/ann.csv", "2024/ann.csv", "bob.csv"], {"ann", "bob"}),
+        (["ann/2023.csv", "ann/2024-01.csv", "ann/Loved Tracks.csv"], {"ann"}),
+        (["7.csv", "2019.csv"], {"7", "2019"}),
+        (["data/scrobbles.csv", "data/banned.csv"], {"all"}),
+    ],
+)
+def test_a_file_belongs_to_the_last_name_in_its_path_that_could_be_a_persons(write, names, users):
+    assert plays_by_user(write(zipped(dict.fromkeys(names, BARE)), "all.zip")).keys() == users
+
+
+def test_files_of_one_name_that_are_given_together_belong_to_their_folders(write):
+    names = ["ann/scrobbles.csv", "bob/scrobbles.csv", "2023/cat.csv", "2024/cat.csv", "x/dan.csv"]
+    histories = read_together([write(BARE, name) for name in names])
+    assert [each.files[0].owner for each in histories] == ["ann", "bob", "cat", "cat", "dan"]
+
+
+def test_apples_daily_counts_repeat_its_activity(write, data):
+    names = ["apple-play-activity.csv", "apple-daily-tracks.csv"]
+    files = {name: (data / "reported" / name).read_bytes() for name in names}
+    assert plays_by_user(write(zipped(files), "ann.zip")) == {"ann": 2}
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def test_deezers_workbook_is_one_persons_listening(rows):
+    noon = datetime.fromisoformat("2024-03-05 12:00")
+    sheets = {
+        "1_creationData": [["Email", "Date"], ["a@example.org", noon]],
+        "8_favoriteSong": [["Song Title", "Artist", "Date"], ["Up", "Muse", noon]],
+        "10_listeningHistory": [
+            ["Song Title", "Artist", "ISRC", "Listening Time", "Date", "Platform Name"],
+            ["Amber", 311, "X", 200, noon],
+            ["Up", "Muse", "X", 4, noon, "web"],
+        ],
+    }
+    found = rows(workbook(**sheets), "user", "artist", "time", name="ann.xlsx")
+    assert found == [("ann", "311", 1_709_640_000)]
+
+
+def test_a_table_is_found_on_any_sheet(write):
+    path = write(workbook(Notes=[["Ask Ann"]], Bands=[["Artist"], ["Earth, Wind"]]), "a.xlsx")
+    assert read_table(path, {"artist": []}, ["artist"]).rows() == [("Earth, Wind",)]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        lambda: " " * 40_000_000,
+        lambda: "".join(f'<row r="{n}"><c r="XFD{n}"><v>1</v></c></row>' for n in range(1, 9_999)),
+        lambda: '<row r="2000000000"><c><v>1</v></c></row>',
+    ],
+)
+def test_a_workbook_that_expands_too_far_is_refused(write, cells):
+    with zipfile.ZipFile(io.BytesIO(workbook())) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    files["xl/worksheets/sheet1.xml"] = (
+        '<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">'
+        f"<sheetData>{cells()}</sheetData></worksheet>"
+    )
+    with pytest.raises(TooLargeError, match="expands past the limit"):
+        read(write(zipped(files), "bomb.xlsx"))

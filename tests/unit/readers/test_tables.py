@@ -125,13 +125,18 @@ def test_skipped_rows_are_counted_by_reason_with_their_lines(write):
         ("artist,plays\nAir,5.000\nMuse,2.000\n", "ones or thousands"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
         ("user\tartist\nann\tRós\n".encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-16-le"), "not UTF-8"),
         ('[{"artist": "Air", "plays": 1}', "not valid JSON"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(write, content, cause):
     with pytest.raises(InputError, match=cause):
         read(write(content)).check()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_names_utf_16(rows, encoding):
+    assert rows(("\ufeff" + CLEAN).encode(encoding), "user", "artist", "plays") == ROWS
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
