@@ -45,7 +45,7 @@ class Table:
 
 
 def tidy(cells: pl.Series, unquote: Callable[[pl.Series], pl.Series] | None = None) -> pl.Series:
-    """Trimmed, composed and free of NUL. An empty cell is null.
+    """Trimmed, composed and free of NUL and no-break spaces. An empty cell is null.
 
     >>> tidy(pl.Series([" Air\\0", " ", "Ro\\u0301s"])).to_list()
     ['Air', None, 'Rós']
@@ -59,5 +59,6 @@ def tidy(cells: pl.Series, unquote: Callable[[pl.Series], pl.Series] | None = No
         return cells
     odd = cells[places]
     clean = (unquote(odd) if unquote else odd).str.replace_all("\0", "", literal=True)
-    clean = clean.str.normalize("NFC").str.strip_chars(_SPACES).replace("", None)
+    clean = clean.str.replace_all("\u00a0", " ", literal=True).str.normalize("NFC")
+    clean = clean.str.strip_chars(_SPACES).replace("", None)
     return cells if clean.equals(odd) else cells.clone().scatter(places, clean)

@@ -15,7 +15,7 @@ def whole_numbers(texts: pl.Series, file: str) -> pl.Series:
             f"{file} has plays such as {texts.drop_nulls()[0]}, which may be ones or "
             "thousands: write them with digits only."
         )
-    number = pl.lit(_numbers(texts, ".,' "))
+    number = pl.lit(numbers(texts, ".,' "))
     return pl.select(pl.when(number % 1 == 0).then(number)).to_series()
 
 
@@ -24,7 +24,7 @@ def milliseconds(texts: pl.Series, are_seconds: bool) -> pl.Series:
     >>> milliseconds(pl.Series(["3:05", "1:00:00", "2,5", "long"]), are_seconds=True).to_list()
     [185000.0, 3600000.0, 2500.0, None]
     """
-    lengths = _numbers(texts, "' ") * 1000 if are_seconds else _numbers(texts, ".,' ")
+    lengths = numbers(texts, "' ") * 1000 if are_seconds else numbers(texts, ".,' ")
     if lengths.null_count() > texts.null_count():
         hours, minutes, seconds = (
             texts.str.extract(CLOCK, n).cast(float, strict=False) for n in (1, 2, 3)
@@ -33,7 +33,7 @@ def milliseconds(texts: pl.Series, are_seconds: bool) -> pl.Series:
     return pl.select(pl.when(lengths.is_finite()).then(lengths)).to_series()
 
 
-def _numbers(texts: pl.Series, thousands_marks: str) -> pl.Series:
+def numbers(texts: pl.Series, thousands_marks: str = "") -> pl.Series:
     if texts.str.contains(r"[^0-9]").any():
         texts = texts.str.normalize("NFKC")
         marks = "".join(

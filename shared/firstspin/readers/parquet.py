@@ -71,4 +71,4 @@ def _texts(heading: str, column: pl.Expr, dtype: Any) -> Iterator[tuple[str, pl.
     elif dtype == pl.Binary:  # some writers store text so; a picture in a column is no text
         yield heading, column.map_elements(partial(bytes.decode, errors="replace"), pl.String)
     elif not dtype.is_nested():
-        yield heading, column.cast(pl.String)
+        yield heading, column.cast(pl.String).str.replace_all("\0", "", literal=True)

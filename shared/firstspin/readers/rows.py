@@ -12,7 +12,7 @@ from firstspin.names import lead_artist
 from firstspin.preferences import MAX_NAME_LENGTH, MAX_PLAYS, MAX_SECONDS_AHEAD
 from firstspin.readers.cells import Table, tidy
 from firstspin.readers.layouts import COLUMNS, MIN_MS_PLAYED
-from firstspin.readers.numbers import MISSING, milliseconds, whole_numbers
+from firstspin.readers.numbers import MISSING, milliseconds, numbers, whole_numbers
 from firstspin.readers.sources import Source
 from firstspin.readers.tables import named_columns
 from firstspin.readers.times import Times
@@ -60,7 +60,7 @@ class Rows:
             frame = cells.with_columns(
                 *self._times.parse(cells["time"]),
                 count=whole_numbers(cells["plays"], str(self.source)),
-                score=pl.col("rating").str.replace(",", ".").cast(pl.Float64, strict=False),
+                score=numbers(cells["rating"]),
                 length=self._lengths(cells),
             )
             reasons = self._reasons(cells, plays_before)
