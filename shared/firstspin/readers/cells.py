@@ -10,6 +10,7 @@ from firstspin.readers.layouts import Layout
 SAMPLE_ROWS = 200
 TOO_FEW, TOO_MANY = "too few columns", "too many columns"
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # as str.strip sees them
+_ODD = r'^[\x00-\x20"\s]|^$|[\x00-\x20\s]$|[\xa0\p{M}\u1100-\u11ff]'  # the last two may compose
 
 
 @dataclass(frozen=True)
@@ -44,21 +45,26 @@ class Table:
         )
 
 
-def tidy(cells: pl.Series, unquote: Callable[[pl.Series], pl.Series] | None = None) -> pl.Series:
-    """Trimmed, composed and free of NUL and no-break spaces. An empty cell is null.
+def tidy(
+    cells: pl.Series,
+    unquote: Callable[[pl.Series], pl.Series] | None = None,
+    has_controls: bool = True,
+) -> pl.Series:
+    """Trimmed, composed and free of no-break spaces. An empty cell is null.
 
-    >>> tidy(pl.Series([" Air\\0", " ", "Ro\\u0301s"])).to_list()
+    >>> tidy(pl.Series([" Air\\t", " ", "Ro\\u0301s"])).to_list()
     ['Air', None, 'Rós']
     """
-    # Composing is slow, so it is kept for the few cells that are not plain, trimmed ASCII.
+    # Nearly every cell is fine as it is, so the cheapest tests come first.
     cell = pl.first().str
-    is_odd = (cell.strip_chars().str.len_chars() != cell.len_bytes()) | (cell.len_bytes() == 0)
-    is_odd |= cell.starts_with('"') | (pl.first() < " ") | cell.ends_with("\0")
-    places = cells.to_frame().select(is_odd.arg_true()).to_series()
+    is_suspect = (pl.first() < "#") | (cell.len_chars() != cell.len_bytes())
+    is_suspect |= cell.contains(r"[\x00-\x20]$") if has_controls else cell.ends_with(" ")
+    places = cells.to_frame().select(is_suspect.arg_true()).to_series()
+    places = places.filter(cells[places].str.contains(_ODD))
     if places.is_empty():
         return cells
     odd = cells[places]
-    clean = (unquote(odd) if unquote else odd).str.replace_all("\0", "", literal=True)
+    clean = unquote(odd) if unquote else odd
     clean = clean.str.replace_all("\u00a0", " ", literal=True).str.normalize("NFC")
     clean = clean.str.strip_chars(_SPACES).replace("", None)
     return cells if clean.equals(odd) else cells.clone().scatter(places, clean)

@@ -96,14 +96,15 @@ class Grid:
             has_header=False,
             separator=separator,
             quote_char='"' if is_quoted else None,
-            infer_schema=False,
+            schema={str(place): pl.String for place in range(self.width)},
         )
         # polars refuses a line that is too long, but fills out one that is too short.
         is_full = is_quoted or occurrences(block, separator) == len(table) * (self.width - 1)
-        if table.width != self.width or not is_full:
+        if not is_full:
             return None
         unquote = None if is_quoted else self.dialect.unquote
-        cells = {field: tidy(table[:, place], unquote) for field, place in self.places.items()}
+        has_tabs = separator != "\t" and b"\t" in block
+        cells = {field: tidy(table[:, at], unquote, has_tabs) for field, at in self.places.items()}
         return pl.DataFrame(cells).with_columns(fault=pl.lit(None, pl.String))
 
     def _irregular(self, block: bytes) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from firstspin.errors import InputError
+from firstspin.names import _NOBODY as PLACEHOLDERS
 from firstspin.names import lead_artist
 from firstspin.preferences import MAX_NAME_LENGTH, MAX_PLAYS, MAX_SECONDS_AHEAD
 from firstspin.readers.cells import Table, tidy
@@ -55,7 +56,7 @@ class Rows:
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """The fields as they were read, `line`, `is_vague`, and the `reason` to leave a row out."""
-        plays_before, credits = 0.0, _Credits()
+        plays_before = 0.0
         for cells in self._cells():
             frame = cells.with_columns(
                 *self._times.parse(cells["time"]),
@@ -64,7 +65,7 @@ class Rows:
                 length=self._lengths(cells),
             )
             reasons = self._reasons(cells, plays_before)
-            if nobodies := credits.of_nobody(cells["artist"]):
+            if nobodies := _nobodies(cells["artist"]):
                 reasons[NOBODY] = pl.col("artist").is_in(nobodies) & pl.col("artist_id").is_null()
             reasons |= SKIPS
             plays_before += float(frame["count"].sum())
@@ -167,15 +168,9 @@ class Rows:
         return reasons
 
 
-class _Credits:
-    """Finds the placeholders among artists' names. Python sees each name only once."""
-
-    def __init__(self) -> None:
-        self._seen: set[str | None] = {None}
-        self._nobodies: list[str] = []
-
-    def of_nobody(self, credits: pl.Series) -> list[str]:
-        new = set(credits.unique().to_list()) - self._seen
-        self._seen |= new
-        self._nobodies += [credit for credit in new if lead_artist(credit) is None]
-        return self._nobodies
+def _nobodies(credits: pl.Series) -> list[str]:
+    """The placeholders among artists' names. Python sees only the names that could be one."""
+    names = credits.unique()
+    may_be = names.str.contains_any([*PLACEHOLDERS], ascii_case_insensitive=True)
+    may_be |= names.str.contains("[^ -~]|  ")
+    return [name for name in names.filter(may_be).to_list() if lead_artist(name) is None]
