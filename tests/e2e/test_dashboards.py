@@ -1,24 +1,31 @@
-"""The dashboards and alert rules, with a real Prometheus that scrapes a running system."""
+"""The dashboards and alert rules, with a real Prometheus that scrapes a running system.
+
+The pictures of the dashboards are left in pytest's temporary folder.
+"""
 
 import json
-import math
 import re
-import shutil
-import socket
-import subprocess
-from contextlib import contextmanager
+import time
+from contextlib import ExitStack, suppress
+from itertools import product
+from typing import NamedTuple
 
-import httpx
 import pytest
 import yaml
 
 from firstspin.simulation import SimulatedCommunity
-from tests.support import ROOT, require
+from tests.support import ROOT, grafana
+from tests.support.prometheus import CONFIGURATION as PROMETHEUS
+from tests.support.prometheus import prometheus, run
 from tests.support.system import eventually
 
 SETTINGS = {"FIRSTSPIN_CONTROL_SHARE": 0.2}
-PROMETHEUS = ROOT / "infra/prometheus"
-DASHBOARDS = [json.loads(file.read_text()) for file in ROOT.glob("infra/grafana/dashboards/*")]
+DASHBOARDS = {
+    file.stem: json.loads(file.read_text())
+    for file in sorted(ROOT.glob("infra/grafana/dashboards/*"))
+}
+ROUTES = [f"/v1/users/fan{rest}" for rest in ("", "/recommendations", "/radio")]
+ROUTES += ["/v1/quality", "/v1/mode", "/v1/models"]
 RULES = [
     rule
     for group in yaml.safe_load((PROMETHEUS / "rules.yml").read_text())["groups"]
@@ -27,13 +34,13 @@ RULES = [
 ALERTS = {rule["alert"] for rule in RULES if "alert" in rule}
 
 # Grafana publishes its schema as TypeScript. JSON spells an enum's member as its value.
-SCHEMA_PACKAGES = ["@grafana/schema@13.2.3", "typescript@5.9.3"]
 SCHEMA_CHECK = """
-import type { Dashboard, Panel, AnnotationQuery } from "@grafana/schema";
+import type { Dashboard, Panel, AnnotationQuery, FieldConfig, GraphFieldConfig } from "@grafana/schema";
 import type * as stat from "@grafana/schema/dist/esm/raw/composable/stat/panelcfg/x/StatPanelCfg_types.gen";
 import type * as timeseries from "@grafana/schema/dist/esm/raw/composable/timeseries/panelcfg/x/TimeSeriesPanelCfg_types.gen";
 type Json<T> = T extends string ? `${T}` : T extends object ? { [K in keyof T]?: Json<T[K]> } : T;
-type Of<Type, Options> = Omit<Panel, "type" | "options"> & { type: Type; options: Options };
+type Fields = Omit<Panel["fieldConfig"] & {}, "defaults"> & { defaults: Omit<FieldConfig, "custom"> & { custom: GraphFieldConfig } };
+type Of<Type, Options> = Omit<Panel, "type" | "options" | "fieldConfig"> & { type: Type; options: Options; fieldConfig: Fields };
 type Annotation = AnnotationQuery & { expr: string; step: string; titleFormat: string };
 type Checked = Json<Omit<Dashboard, "panels" | "annotations"> & {
   annotations: { list: Annotation[] };
@@ -41,11 +48,18 @@ type Checked = Json<Omit<Dashboard, "panels" | "annotations"> & {
 }>;
 """  # noqa: E501
 
-
-def run(*command, cwd=None):
-    require(shutil.which(command[0]), f"{command[0]} is not installed")
-    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
+# For each graph: its axis, its bands, and the width of each line that has a point.
+PLOTTED = """() => Object.fromEntries(Object.entries(plots).map(([title, plot]) => {
+  const { min, max } = plot.scales[plot.series[1].scale];
+  const lines = plot.series.filter((_, at) => at && plot.data[at].some((value) => value != null));
+  return [title, { min, max, bands: plot.bands.length, widths: lines.map((line) => line.width) }];
+}))"""
+CLIPPED = """entries => entries.filter((entry) => {
+  const own = entry.getBoundingClientRect();
+  const legend = entry.closest("[data-testid$='viz-layout-legend']").getBoundingClientRect();
+  return own.bottom > legend.bottom + 1 || own.right > legend.right + 1;
+}).map((entry) => entry.textContent)"""
+LEGEND_ENTRY = "[data-testid*='VizLegend series']"
 
 
 def test_every_alert_is_tested_and_in_the_runbook():
@@ -59,50 +73,26 @@ def test_every_alert_is_tested_and_in_the_runbook():
     assert {alert for alert in ALERTS if alert in runbook} == ALERTS
 
 
-def test_the_dashboards_fit_grafanas_schema(tmp_path):
-    run("npm", "install", "--prefix", tmp_path, "--ignore-scripts", "--no-audit", *SCHEMA_PACKAGES)
-    source = f"{SCHEMA_CHECK}const dashboards: Checked[] = {json.dumps(DASHBOARDS, indent=1)};"
-    (tmp_path / "check.ts").write_text(source)
+@pytest.fixture(scope="module")
+def packages(pytestconfig):
+    return grafana.installed(pytestconfig.cache)
+
+
+def test_the_dashboards_fit_grafanas_schema(packages):
+    dashboards = json.dumps(list(DASHBOARDS.values()), indent=1)
+    (packages / "check.ts").write_text(f"{SCHEMA_CHECK}const all: Checked[] = {dashboards};")
     flags = ["--noEmit", "--strict", "--module", "preserve", "--target", "es2022", "--skipLibCheck"]
-    run("node", "node_modules/typescript/bin/tsc", *flags, "check.ts", cwd=tmp_path)
-
-
-@contextmanager
-def prometheus(system, folder):
-    """Yields a function from a query to its values. The configuration is the one for `up`."""
-    require(shutil.which("prometheus"), "prometheus is not installed")
-    config = yaml.safe_load((PROMETHEUS / "embedded.yml").read_text())
-    del config["alerting"]
-    config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-    config["rule_files"] = [str(PROMETHEUS / name) for name in config["rule_files"]]
-    config["scrape_configs"][0]["static_configs"][0]["targets"] = [system.url.split("//")[1]]
-    (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-
-    def values(query):
-        params = {"query": query.replace("$__rate_interval", "10m")}
-        try:
-            answer = httpx.get(f"http://{address}/api/v1/query", params=params, trust_env=False)
-        except httpx.TransportError:
-            return []
-        series = answer.json()["data"]["result"] if answer.is_success else []
-        return [value for each in series if math.isfinite(value := float(each["value"][1]))]
-
-    # Debian's build would otherwise use the machine's own configuration and data.
-    command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
-    command += [f"--web.listen-address={address}", "--log.level=warn"]
-    with subprocess.Popen(command, cwd=folder) as process:
-        try:
-            yield values
-        finally:
-            process.terminate()
+    run("node", "node_modules/typescript/bin/tsc", *flags, "check.ts", cwd=packages)
 
 
 def live_through_a_month(system):
     """Enough lists and hits, from pictures and from likes, for every figure to exist."""
     users, community = [f"u{n}" for n in range(1_600)], SimulatedCommunity.generate(10)
-    system.like("fan", "Air", "Low", "Can")
+    hits = [f"Hit {n}" for n in range(25)]  # they fill the chart, which so misses Low
+    for n in range(8):
+        system.like(f"fan of hits {n}", *hits)
+    for user in ("fan", "second fan", "third fan"):
+        system.like(user, "Air", "Low", "Can")
     system.totals([{"user": user, "artist": "Air", "plays": 6} for user in users[10:]])
     for index, user in enumerate(["fan", *users[:9]]):
         system.upload(user, community.avatar(index))
@@ -112,8 +102,9 @@ def live_through_a_month(system):
         visits = [{"user": user, "at": 100} for user in half]
         system.call("POST", "/v1/replay/lists", 204, json=step | {"visits": visits})
     plays = [
-        {"user": user, "artist": "Low", "listened_at": 200 + n}
-        for user in users[::2]
+        {"user": user, "artist": artist, "listened_at": 200 + 300 * n + start}
+        for start, artist, fans in ((0, "Low", users[::4]), (150, "Hit 0", users[::3]))
+        for user in fans
         for n in range(6)
     ]
     system.listens(plays)
@@ -121,23 +112,126 @@ def live_through_a_month(system):
     system.call("PUT", "/v1/mode", json={"mode": "no-pictures"})
 
 
-def test_every_panel_and_marker_has_data_and_no_alert_fires(embedded, tmp_path):
-    queries = [
-        target["expr"]
-        for dashboard in DASHBOARDS
-        for part in [*dashboard["panels"], *dashboard["annotations"]["list"]]
-        for target in part.get("targets", [part])
-    ]
-    assert len(queries) > 30
-    with prometheus(embedded, tmp_path) as values:
-        eventually(lambda: values("service:firstspin_replicas:count") == [1] * 7)
+class History(NamedTuple):
+    prometheus: object
+    spans: dict  # the seconds in which the system was "empty", and in which it was "busy"
+    queries_without_data: list
+
+
+@pytest.fixture(scope="module")
+def history(embedded, tmp_path_factory):
+    with prometheus(embedded, tmp_path_factory.mktemp("prometheus")) as running:
+        eventually(lambda: running.values("service:firstspin_replicas:count") == [1] * 7)
+        eventually(lambda: running.values("max(count_over_time(firstspin_mode[1m])) > 3"))
+        start = int(time.time()) - 1
         live_through_a_month(embedded)
-        for query in queries:
-            try:
-                eventually(lambda query=query: values(query))
-            except AssertionError:
-                pytest.fail(f"no data for {query}")
-        eventually(lambda: not values("ALERTS"))
-        for rule in RULES:  # a misspelt metric would keep an alert quiet for ever
-            for metric in re.findall(r"[\w:]*firstspin_[\w:]+", rule["expr"]):
-                assert values(metric), metric
+        waiting = [
+            target["expr"]
+            for dashboard in DASHBOARDS.values()
+            for part in [*dashboard["panels"], *dashboard["annotations"]["list"]]
+            for target in part.get("targets", [part])
+        ]
+        assert len(waiting) > 30
+
+        def all_have_data():
+            for path in ROUTES:  # a rate needs requests between two scrapes
+                embedded.get(path)
+            waiting[:] = [query for query in waiting if not running.values(query)]
+            return not waiting
+
+        with suppress(AssertionError):  # a test names them
+            eventually(all_have_data)
+        enough = time.time() + 5  # for a line, rather than a point
+        eventually(lambda: running.values(f"max(timestamp(firstspin_mode)) > {enough}"))
+        spans = {"empty": (start - 3, start), "busy": (start, int(time.time()))}
+        yield History(running, spans, waiting)
+
+
+def test_every_panel_and_marker_has_data_and_no_alert_fires(history):
+    assert history.queries_without_data == []
+    eventually(lambda: not history.prometheus.values("ALERTS"))
+    for rule in RULES:  # a misspelt metric would keep an alert quiet for ever
+        for metric in re.findall(r"[\w:]*firstspin_[\w:]+", rule["expr"]):
+            assert history.prometheus.values(metric), metric
+
+
+@pytest.fixture(scope="module")
+def pages(browser, packages, history, tmp_path_factory):
+    """Each dashboard, drawn for each span."""
+    drawn, pictures = {}, tmp_path_factory.mktemp("dashboards")
+    with ExitStack() as stack:
+        for (name, dashboard), (when, (start, end)) in product(
+            DASHBOARDS.items(), history.spans.items()
+        ):
+            answers = {
+                target["expr"]: history.prometheus.series(
+                    target["expr"], end if target.get("instant") else start, end
+                )
+                for panel in dashboard["panels"]
+                for target in panel["targets"]
+            }
+            page = grafana.drawn(browser, packages, dashboard, answers, start, end)
+            drawn[name, when] = stack.enter_context(page)
+            drawn[name, when].screenshot(path=pictures / f"{name}-{when}.png", full_page=True)
+        yield drawn
+
+
+def panel(page, title):
+    return page.locator(f"[data-panel={json.dumps(title)}]")
+
+
+def graphs(pages, when):
+    return {
+        title: graph
+        for name in DASHBOARDS
+        for title, graph in pages[name, when].evaluate(PLOTTED).items()
+    }
+
+
+def test_gains_and_differences_are_drawn_from_zero(pages, history):
+    compared = [
+        graph for title, graph in graphs(pages, "busy").items() if re.search("gain|against", title)
+    ]
+    assert len(compared) >= 6
+    assert all(graph["min"] <= 0 <= graph["max"] for graph in compared)
+    gain = history.prometheus.values('firstspin_precision_gain_bound{bound="low"}')
+    assert min(gain) > 0.1  # so an axis that only fitted the data would leave zero out
+
+
+def test_an_interval_is_a_band_around_one_line(pages):
+    with_interval = [
+        graph
+        for title, graph in graphs(pages, "busy").items()
+        if re.search("over the chart|the control group", title)
+    ]
+    assert len(with_interval) >= 4
+    assert all((graph["bands"], graph["widths"]) == (1, [2, 0, 0]) for graph in with_interval)
+
+
+def test_a_panel_without_data_says_why_and_is_never_a_blank_grid(pages):
+    assert all(graph["widths"] for graph in graphs(pages, "empty").values())
+    quality = pages["quality", "empty"]
+    assert "It takes 30 days" in panel(quality, "Precision@20").text_content()
+    assert "CONTROL_SHARE" in panel(quality, "Discovery: against the control group").text_content()
+    for name in DASHBOARDS:
+        assert "NaN" not in pages[name, "empty"].locator("main").text_content()
+
+
+def test_drift_names_its_signals(pages):
+    drift = panel(pages["quality", "busy"], "Drift")
+    assert drift.inner_text().split() == ["Drift", "discovery", "steady", "precision", "steady"]
+    assert drift.get_by_text("discovery").is_visible()
+
+
+@pytest.mark.parametrize("name", DASHBOARDS)
+def test_no_legend_is_clipped(pages, name):
+    entries = pages[name, "busy"].locator(LEGEND_ENTRY)
+    assert entries.count() > 10
+    assert entries.evaluate_all(CLIPPED) == []
+
+
+def test_the_latency_panel_shows_the_api_and_not_the_scrapes(pages):
+    latency = panel(pages["pipeline", "busy"], "Request latency, p99")
+    routes = latency.locator(LEGEND_ENTRY).all_text_contents()
+    assert len(routes) == 5
+    assert all(" /v1/" in route for route in routes)

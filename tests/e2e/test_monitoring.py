@@ -100,6 +100,7 @@ def test_the_demo_shows_the_alarm_fire():
     before, _, after = firstspin(
         "demo", "--drift", "--exit", "--listeners", 2400, "--port", 0
     ).stdout.partition("turn to other music")
+    assert before.count("no-data") == 5  # a row a day, so that a dashboard has a line to draw
     assert "steady" in before
     assert "drifting" not in before
     assert "The alarm fired" in after

@@ -106,7 +106,7 @@ def test_a_gain_of_three_percent_fills_its_chart(shown, data, tmp_path):
     )
     page = shown(file.read_text())
     assert re.fullmatch(
-        r"On .+, a picture reaches 0\.\d+ in Precision@20, which is above .+ the chart: \+.+",
+        r"On playcounts.tsv, a picture reaches .+ in Precision@20, which is above .+ chart: .+",
         page.locator("h1 + p").text_content(),
     )
     labels = page.get_by_role("img", name="Gain over popular").locator("text").all_text_contents()

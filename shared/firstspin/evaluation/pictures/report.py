@@ -69,7 +69,7 @@ def finding(study: Study, input_name: str) -> str:
     )
 
 
-def report(studies: Sequence[Study], input_name: str = "these users") -> "Report":
+def report(studies: Sequence[Study], input_name: str) -> "Report":
     from firstspin.evaluation.reports.page import Report  # matplotlib is slow to load
 
     page = Report("What a picture says about taste")

@@ -17,8 +17,11 @@ from firstspin.simulation.streams import SimulatedListening
 from firstspin_services.cli.output import note
 
 STEADY_LISTS = 1_200  # the fewest on which the drift detector gives a verdict
-LISTS_A_DAY = 200  # once tastes have shifted
+LISTS_A_DAY = 200
+WATCHED_DAY_SECONDS = 15  # Grafana draws a point this often
+STEADY_DAYS = STEADY_LISTS // LISTS_A_DAY
 SHIFTED_DAYS = 9  # at the most
+DAYS = STEADY_DAYS + SHIFTED_DAYS
 SHIFTED = 0.4  # of listeners
 PATIENCE_SECONDS = 120
 
@@ -30,32 +33,39 @@ class SimulatedPast:
         self._client = client
         self._replay = Replay(client, "demo")
         self._listening = SimulatedListening(community)
-        self._waiting = list(range(len(community.groups)))[
-            : STEADY_LISTS + SHIFTED_DAYS * LISTS_A_DAY
-        ]
+        self._waiting = list(range(len(community.groups)))[: DAYS * LISTS_A_DAY]
         self._pause = DAY + max(MonitorSettings.read().windows.values())
-        self._now = max(DAY, (time.time() - (1 + SHIFTED_DAYS) * self._pause) // DAY * DAY)
+        self._now = max(DAY, (time.time() - DAYS * self._pause) // DAY * DAY)
 
     def listen_as_usual(self) -> None:
         self._live_a_day(STEADY_LISTS, shifted=0)
 
-    def show_drift(self) -> None:
-        note("Serving lists, for the monitor to score.")
-        self.listen_as_usual()
+    def show_drift(self, is_watched: bool = False) -> None:
+        """If someone may be watching a dashboard, each day lasts long enough to show on it."""
+        seconds_a_day = WATCHED_DAY_SECONDS if is_watched else 0
+        if is_watched:
+            note(f"A simulated day takes {seconds_a_day} seconds, so that a dashboard can follow.")
         print("Simulated listening: the share of listed artists that get a first play.\n")
         print(f"{'Lists':>7} {'Served':>8} {'Chart':>8} {'Hits of expected':>18}  Drift")
-        quality = self._report()
+        for _ in range(STEADY_DAYS):
+            quality = self._show_a_day(0, seconds_a_day)
         print(f"\n{SHIFTED:.0%} of listeners turn to other music. They listen as much as before.\n")
         before = self._replay.lists
         while self._waiting and quality["drift"] != "drifting":
-            self._live_a_day(LISTS_A_DAY, SHIFTED)
-            quality = self._report()
+            quality = self._show_a_day(SHIFTED, seconds_a_day)
         outcome = "fired" if quality["drift"] == "drifting" else "has not fired"
         print(
             f"\nThe alarm {outcome} {self._replay.lists - before:,} lists after the shift. "
             "The remedies are `firstspin train`, `model rollback` and `mode`.\n",
             flush=True,
         )
+
+    def _show_a_day(self, shifted: float, seconds: float) -> Any:
+        self._live_a_day(LISTS_A_DAY, shifted)
+        quality = self._report()
+        if quality["drift"] != "drifting":
+            time.sleep(seconds)
+        return quality
 
     def _live_a_day(self, listeners: int, shifted: float) -> None:
         users, self._waiting = self._waiting[:listeners], self._waiting[listeners:]
