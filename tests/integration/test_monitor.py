@@ -1,20 +1,43 @@
 """The monitor's handlers on a real Redis, with the clock in the test's hand."""
 
+import asyncio
 import math
 
 import msgspec
+import numpy as np
 import pytest
 
 from firstspin.bus import Batch
 from firstspin.evaluation.live.windows import DAY
-from firstspin.events import PreferencesChanged, RecommendationsServed, UserDeleted
+from firstspin.events import (
+    USER_DELETED,
+    OnAir,
+    PreferencesChanged,
+    RecommendationsServed,
+    UserDeleted,
+)
+from firstspin.radio.tickets import Label
 from firstspin.service import Context
 from firstspin.settings.monitor import MonitorSettings
+from firstspin.store import keys
+from firstspin.store.listeners.editing import Records
+from firstspin.store.listeners.erasing import Eraser
 from firstspin.store.listeners.users import Users
-from firstspin.store.monitor import MonitorStore, Reading
+from firstspin.store.monitor import airplay
+from firstspin.store.monitor.state import (
+    AIRED,
+    COUNTED,
+    HABITS,
+    OUTCOMES,
+    SCORED,
+    STATE,
+    Reading,
+    Summaries,
+)
 from firstspin.store.transport.health import Heartbeat, Heartbeats
+from firstspin.store.transport.topics import Outgoing
 from firstspin.telemetry import Metrics
-from firstspin_services.monitor import scoring
+from firstspin_services.monitor import scoring, watching
 from firstspin_services.monitor.exporting import Exporting
 from firstspin_services.monitor.scoring import Scoring
 from firstspin_services.monitor.watching import Watching
@@ -40,7 +63,16 @@ class Monitor:
 
     async def sign_up(self, *users):
         """They are numbered from 1."""
-        await Users(self.database).update([(user, {"city": "Oslo"}) for user in users])
+        changes = [(user, {"city": "Oslo"}) for user in users]
+        await Users(self.database).update(changes, self.now, self.now)
+
+    async def erase(self, user, at):
+        def announce(user, number, at):
+            self.deletion = UserDeleted(user, number, at)
+            return Outgoing(USER_DELETED, user, self.deletion)
+
+        await Eraser(self.database, announce).erase(user, at)
+        await self.watching.deleted(Batch([self.deletion], []))
 
     async def serve(self, *lists):
         await self.watching.served(Batch(list(lists), []))
@@ -54,10 +86,10 @@ class Monitor:
     async def quality_at(self, time, replay=None):
         await self.scoring.close(Reading(replay, time))
         await self.scoring.sum_up()
-        return msgspec.json.decode(await MonitorStore(self.database).summary())
+        return msgspec.json.decode(await Summaries(self.database).read())
 
     async def keys(self):
-        return {key.decode() for key in await self.database.redis.keys("fs:monitor:*")}
+        return {key async for key in self.database.scan(f"{keys.MONITOR}*")} - {STATE.key()}
 
 
 @pytest.fixture
@@ -92,11 +124,11 @@ async def test_a_list_and_its_chart_are_scored_on_their_own_windows(monitor):
 async def test_a_play_that_overtakes_its_list_counts_even_for_a_stranger(monitor):
     await monitor.sign_up("ann")
     await monitor.hear(first_plays=[(1, 1, NOON)])
-    assert await monitor.database.redis.ttl("fs:monitor:did:1") > 0
+    assert await monitor.database.command("TTL", OUTCOMES.key(1)) > 0
     await monitor.serve(listed(at=NOON + 0.7), listed("bob"))
     await monitor.sign_up("bob")
     await monitor.hear(first_plays=[(2, 3, NOON + 9)])
-    assert [await monitor.database.redis.ttl(f"fs:monitor:did:{n}") for n in (1, 2)] == [-1, -1]
+    assert [await monitor.database.command("TTL", OUTCOMES.key(n)) for n in (1, 2)] == [-1, -1]
     assert (await monitor.quality_at(LATER))["discovery"]["served"] == 0.25
 
 
@@ -124,11 +156,11 @@ async def test_a_crowd_is_sampled_whoever_comes_first_and_nothing_is_left_behind
     await monitor.serve(*crowd)
     sample = await monitor.keys()
     assert len([key for key in sample if ":lists:" in key]) == 50
-    await database.redis.delete(*sample)
+    await database.command("DEL", *sample)
     await monitor.serve(*reversed(crowd))
     assert await monitor.keys() == sample
     assert (await monitor.quality_at(LATER))["precision"]["lists"] == 50
-    assert await monitor.keys() == {"fs:monitor:scored:discovery", "fs:monitor:scored:precision"}
+    assert await monitor.keys() == {SCORED.key("discovery"), SCORED.key("precision")}
 
 
 async def test_scores_and_one_users_outcomes_are_bounded(monitor, monkeypatch):
@@ -137,7 +169,7 @@ async def test_scores_and_one_users_outcomes_are_bounded(monitor, monkeypatch):
     await monitor.serve(listed(), *(listed(f"u{n}") for n in range(1_100)))
     for _ in range(5):
         await monitor.hear(first_plays=[(1, artist, NOON) for artist in range(3_000)])
-    assert await monitor.database.redis.strlen("fs:monitor:did:1") <= 36_000
+    assert await monitor.database.command("STRLEN", OUTCOMES.key(1)) <= 36_000
     assert 100 <= (await monitor.quality_at(LATER))["discovery"]["overall"]["lists"] < 120
 
 
@@ -146,11 +178,10 @@ async def test_an_erased_user_leaves_and_late_events_do_not_bring_them_back(moni
     await monitor.serve(listed(number=1), listed(number=1, at=NOON + DAY))
     await monitor.hear(likes=[(1, 1, NOON)])
     await monitor.quality_at(NOON + DAY)
-    await Users(monitor.database).erase("ann", NOON + 3 * DAY)
-    await monitor.watching.deleted(Batch([UserDeleted("ann", 1)], []))
+    await monitor.erase("ann", NOON + 3 * DAY)
     await monitor.serve(listed(number=1, at=NOON + 2 * DAY), listed(at=NOON + 2 * DAY))
     await monitor.hear(likes=[(1, 2, NOON + 2 * DAY)])
-    assert await monitor.keys() == {"fs:monitor:scored:discovery"}
+    assert await monitor.keys() == {SCORED.key("discovery")}
 
 
 async def test_live_windows_close_by_the_clock_once_the_listens_have_come_through(monitor):
@@ -160,7 +191,7 @@ async def test_live_windows_close_by_the_clock_once_the_listens_have_come_throug
         for service, lag in lags.items():
             await Heartbeats(monitor.database).beat(Heartbeat(service, "r", True, lag))
         await monitor.scoring.check()
-        return "fs:monitor:scored:discovery" in await monitor.keys()
+        return SCORED.key("discovery") in await monitor.keys()
 
     await monitor.sign_up("ann")
     await monitor.serve(listed())
@@ -212,3 +243,97 @@ async def test_no_data_is_exported_as_nan(monitor):
     await Exporting(monitor.context).refresh()
     assert precision("hybrid") == 0
     assert math.isnan(precision("picture"))
+
+
+def aired(user=1, skipped=False, slot="new", source="hybrid", control=False, newcomer=False):
+    return OnAir(user, NOON, skipped, Label(slot, source, control, newcomer).new_ticket())
+
+
+@pytest.mark.parametrize("lookup", ["names_of", "read"])
+async def test_an_erasure_in_the_middle_of_a_write_still_wins(monitor, monkeypatch, lookup):
+    async def look_up_and_erase(records, *arguments):
+        monkeypatch.undo()
+        found = await getattr(records, lookup)(*arguments)
+        await monitor.erase(user, NOON + 1)
+        return found
+
+    await monitor.sign_up("ann", "bob")
+    writes = {
+        "names_of": {
+            "ann": lambda: monitor.hear(likes=[(1, 1, NOON)]),
+            "bob": lambda: monitor.hear(on_air=[aired(2)]),
+        },
+        "read": {"ann": lambda: monitor.serve(listed(number=1))},
+    }
+    for user, write in writes[lookup].items():  # noqa: B007
+        monkeypatch.setattr(Records, lookup, look_up_and_erase)
+        await write()
+        assert await monitor.keys() == set()
+
+
+async def test_the_share_played_through_is_given_by_source_slot_and_listener(monitor):
+    await monitor.sign_up("ann", "bob")
+    first_tracks = [aired(1, n < 3, source="picture", newcomer=True) for n in range(4)]
+    later_tracks = [aired(2, n < 1, slot="familiar") for n in range(4)]
+    await monitor.hear(on_air=[*first_tracks, *later_tracks, OnAir(2, NOON, True, "not ours")])
+    radio = (await monitor.quality_at(NOON))["radio"]
+    assert (radio["tracks"], radio["played_through"], radio["low"]) == (8, 0.5, None)
+    assert {each["name"]: each["played_through"] for each in radio["segments"]} == {
+        **dict.fromkeys(["picture", "new", "newcomer"], 0.25),
+        **dict.fromkeys(["hybrid", "familiar", "regular"], 0.75),
+        **dict.fromkeys(["popular", "long-tail", "local"]),
+    }
+
+
+async def test_the_radios_control_group_is_kept_apart_and_compared(monitor):
+    await monitor.sign_up(*(f"u{n}" for n in range(200)))
+    ours = [aired(n, n % 5 == 0, newcomer=True) for n in range(1, 101)]
+    theirs = [aired(n, n % 2 == 0, "new", "popular", True, True) for n in range(101, 201)]
+    await monitor.hear(on_air=ours + theirs)
+    radio = (await monitor.quality_at(NOON))["radio"]
+    control = radio["control"]
+    assert (radio["tracks"], radio["played_through"], control["tracks"]) == (100, 0.8, 100)
+    half_width = 1.96 * math.sqrt((0.8 * 0.2 + 0.5 * 0.5) / 100)
+    assert (control["low"], control["difference"], control["high"]) == pytest.approx(
+        (0.3 - half_width, 0.3, 0.3 + half_width), abs=0.015
+    )
+    differences = {each["name"]: each["control"]["difference"] for each in radio["segments"]}
+    assert differences["newcomer"] == differences["hybrid"] == pytest.approx(0.3)
+    assert differences["regular"] is None
+
+
+async def test_tracks_count_once_however_often_and_wherever_they_are_delivered(monitor, database):
+    await monitor.sign_up("ann")
+    events = [PreferencesChanged(on_air=[aired(), aired(skipped=True)]) for _ in range(600)]
+    batches = [events[:400], events[200:] * 2, events]
+    await asyncio.gather(*(Monitor(database).watching.listened(Batch(b, [])) for b in batches))
+    assert (await monitor.quality_at(NOON))["radio"]["tracks"] == 1_200
+
+
+async def test_the_radios_tracks_are_bounded_and_name_no_erased_listener(monitor, monkeypatch):
+    monkeypatch.setattr(watching, "KEPT_TRACKS", 100)
+    monkeypatch.setattr(airplay, "REMEMBERED_EVENTS", 3)
+    await monitor.sign_up("ann")
+    for _ in range(10):
+        await monitor.hear(on_air=[aired() for _ in range(30)])
+    assert await monitor.database.command("ZCARD", COUNTED.key()) == 3
+    assert await monitor.keys() == {AIRED.key(), COUNTED.key(), HABITS.key()}
+    await monitor.erase("ann", NOON)
+    await monitor.hear(on_air=[aired()])
+    assert await monitor.keys() == {AIRED.key(), COUNTED.key()}
+    assert (await monitor.quality_at(NOON))["radio"]["tracks"] == 100
+
+
+async def test_a_rise_in_skips_reaches_the_alarm_and_its_gauge(monitor):
+    async def after(tracks, skipped):
+        heard = zip(rng.integers(1, 101, tracks).tolist(), rng.random(tracks), strict=True)
+        await monitor.hear(on_air=[aired(user, bool(draw < skipped)) for user, draw in heard])
+        alarm = (await monitor.quality_at(NOON))["radio"]["alarm"]
+        await Exporting(monitor.context).refresh()
+        gauge = monitor.context.metrics.registry.get_sample_value
+        return alarm["verdict"], gauge("firstspin_radio_drift", {"service": "monitor"})
+
+    rng = np.random.default_rng(0)
+    await monitor.sign_up(*(f"u{n}" for n in range(100)))
+    assert await after(10_000, skipped=0.2) == ("steady", 0)
+    assert await after(5_000, skipped=0.3) == ("drifting", 1)

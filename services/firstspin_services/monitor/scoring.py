@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from firstspin.evaluation.live import drift
+from firstspin.evaluation.live.airplay import AIRED, RadioQuality, summarise_airplay
 from firstspin.evaluation.live.quality import Quality, SignalQuality, summarise
 from firstspin.evaluation.live.windows import (
     BUCKETS,
@@ -29,7 +30,10 @@ from firstspin.preferences import mark
 from firstspin.retry import every
 from firstspin.service import Context
 from firstspin.settings.monitor import MonitorSettings
-from firstspin.store.monitor import Due, MonitorStore, Reading
+from firstspin.store.monitor.airplay import Airplay
+from firstspin.store.monitor.lists import Due, OpenLists
+from firstspin.store.monitor.state import Reading, Summaries
+from firstspin.store.monitor.survey import survey
 from firstspin.store.transport.health import Heartbeats
 from firstspin.store.transport.leases import Lease
 
@@ -44,7 +48,10 @@ _decode_list = msgspec.msgpack.Decoder(WatchedList).decode
 
 class Scoring:
     def __init__(self, context: Context, settings: MonitorSettings) -> None:
-        self._store = MonitorStore(context.database)
+        self._database = context.database
+        self._lists = OpenLists(context.database)
+        self._airplay = Airplay(context.database)
+        self._shown = Summaries(context.database)
         self._heartbeats = Heartbeats(context.database)
         self._lease = Lease(context.database, "monitor", seconds=10)
         self._clock = context.clock
@@ -52,6 +59,7 @@ class Scoring:
         self._readings: list[Reading] = []
         self._read_at = self._summed_at = -math.inf
         self._summaries: dict[Signal, tuple[bytes, SignalQuality]] = {}
+        self._radio: tuple[int, RadioQuality] | None = None
 
     async def run(self, check_seconds: float) -> None:
         async with self._lease:
@@ -71,34 +79,35 @@ class Scoring:
     async def close(self, reading: Reading) -> int:
         """Score the windows that had ended by then, and say how many."""
         if reading.replay is None:
-            await self._store.advance(reading)
+            await self._lists.advance(reading)
         closed = 0
         for signal, window in self._settings.windows.items():
-            while due := await self._store.due(reading, signal, window):
-                scores = [(each.id, _score(each, signal, window)) for each in due]
-                await self._store.close(signal, scores, KEPT_LISTS * SCORE.itemsize)
+            while due := await self._lists.due(reading, signal, window):
+                scores = [(each, _score(each, signal, window)) for each in due]
+                await self._lists.close(signal, scores, KEPT_LISTS * SCORE.itemsize)
                 closed += len(due)
         return closed
 
     async def sum_up(self) -> None:
         discovery, precision = [await self._summary(signal) for signal in SIGNALS]
-        survey = await self._store.survey()
-        listed = {artist for each in survey.latest_lists for artist in _decode_list(each).artists}
+        seen = await survey(self._database)
+        listed = {artist for each in seen.latest_lists for artist in _decode_list(each).artists}
         by_urgency: list[Verdict] = ["drifting", "steady", "no-data"]
         quality = Quality(
             drift=min(discovery.drift.verdict, precision.drift.verdict, key=by_urgency.index),
             precision=precision,
             discovery=discovery,
-            open_lists=survey.open_lists,
-            coverage=len(listed) / survey.artists if listed and survey.artists else None,
-            default_avatars=survey.default_avatars / survey.avatars if survey.avatars else None,
+            radio=await self._radio_summary(),
+            open_lists=seen.open_lists,
+            coverage=len(listed) / seen.artists if listed and seen.artists else None,
+            default_avatars=seen.default_avatars / seen.avatars if seen.avatars else None,
         )
-        if (summary := msgspec.json.encode(quality)) != await self._store.summary():
-            await self._store.save_summary(summary)
+        if (summary := msgspec.json.encode(quality)) != await self._shown.read():
+            await self._shown.save(summary)
         self._summed_at = self._clock()
 
     async def _summary(self, signal: Signal) -> SignalQuality:
-        packed = await self._store.scored(signal)
+        packed = await self._lists.scored(signal)
         if signal not in self._summaries or self._summaries[signal][0] != packed:
             scored, recent = np.frombuffer(packed, SCORE), self._settings.monitor_recent
             summary = await asyncio.to_thread(
@@ -107,8 +116,15 @@ class Scoring:
             self._summaries[signal] = packed, summary
         return self._summaries[signal][1]
 
+    async def _radio_summary(self) -> RadioQuality:
+        version = await self._airplay.version()
+        if self._radio is None or self._radio[0] != version:
+            aired = np.frombuffer(await self._airplay.aired(), AIRED)
+            self._radio = version, await asyncio.to_thread(summarise_airplay, aired)
+        return self._radio[1]
+
     async def _read_clocks(self) -> None:
-        replay = await self._store.replay_reading()
+        replay = await self._lists.replay_reading()
         self._read_at = self._clock()
         live = Reading(None, self._read_at - self._settings.monitor_grace)
         self._readings = [live, replay] if replay else [live]
@@ -125,4 +141,4 @@ class Scoring:
 def _score(due: Due, signal: Signal, window: int) -> bytes:
     watched = _decode_list(due.list)
     artists = artists_in_window(np.frombuffer(due.outcomes, OUTCOME), signal, watched.at, window)
-    return np.array(score(watched, artists, mark(due.user.decode()) % BUCKETS), SCORE).tobytes()
+    return np.array(score(watched, artists, mark(due.id.user) % BUCKETS), SCORE).tobytes()

@@ -9,7 +9,7 @@ from firstspin.evaluation.live.quality import Quality
 from firstspin.listens import Time, check_name, checked_time
 from firstspin.serving import Options
 from firstspin.store.listeners.community import Mode
-from firstspin.store.monitor import MonitorStore, Reading
+from firstspin.store.monitor.state import Reading, Summaries
 from firstspin_services.gateway.messages import documented, json_response, read_json
 from firstspin_services.gateway.state import Gateway
 
@@ -31,18 +31,18 @@ class ReplayStep(msgspec.Struct):
 
 def add_routes(app: FastAPI, gateway: Gateway) -> None:
     context, serving, settings = gateway.context, gateway.serving, gateway.settings
-    store = MonitorStore(context.database)
+    summaries = Summaries(context.database)
 
     @app.get("/v1/quality", **documented(ok=Quality))
     async def quality() -> Response:
         """How the served lists do against the chart, and whether they are getting worse."""
-        summary = await store.summary()
+        summary = await summaries.read()
         return json_response(msgspec.Raw(summary) if summary else Quality())
 
     @app.get("/v1/mode", **documented(ok=Switch))
     async def mode() -> Response:
         """What lists are made from."""
-        return json_response({"mode": await store.mode()})
+        return json_response({"mode": await summaries.mode()})
 
     @app.put("/v1/mode", **documented(Switch, ok=Switch))
     async def set_mode(request: Request) -> Response:

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from firstspin.evaluation import intervals
+from firstspin.evaluation.live.airplay import RadioQuality
 from firstspin.evaluation.live.control import FEWEST_FOR_AN_INTERVAL, bounds, difference_between
 from firstspin.evaluation.live.windows import SOURCES, Scored, Verdict, precisions
 
@@ -67,6 +68,7 @@ class Quality(Struct):
     open_lists: int = 0
     coverage: float | None = None  # the share of all artists that the latest lists name
     default_avatars: float | None = None  # the share of avatars that are flat, or shared by many
+    radio: RadioQuality = field(default_factory=RadioQuality)
 
 
 def summarise(scored: Scored, recent: int, drift: Drift) -> SignalQuality:

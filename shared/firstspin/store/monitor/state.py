@@ -1,0 +1,70 @@
+"""The monitor's keys, and what all its parts share. The keys are in one place.
+
+A list is on one of two clocks, `live` or `replay`. A user's lists go by name, since a newcomer has
+no number yet.
+"""
+
+from typing import NamedTuple
+
+from firstspin.store import Database, keys
+from firstspin.store.keys import LOCAL, MONITOR, Family
+from firstspin.store.transactions import Transaction
+
+STATE = Family(MONITOR, "state", "hash", LOCAL)  # the clocks, the counters and the summary
+LISTS = Family(MONITOR, "lists", "hash", LOCAL)  # + name: 'clock:period:source' -> list
+OUTCOMES = Family(MONITOR, "did", "string", LOCAL)  # + number: packed (time, artist, signal)
+SAMPLE = Family(MONITOR, "sample", "zset", LOCAL)  # + 'clock:period': a list's id -> its draw
+OPEN = Family(MONITOR, "open", "zset", LOCAL)  # + 'clock:signal': a list's id -> when it was served
+SCORED = Family(MONITOR, "scored", "string", LOCAL)  # + signal: packed scores, oldest first
+HABITS = Family(MONITOR, "habits", "hash", LOCAL)  # packed user -> how they tend to skip
+AIRED = Family(MONITOR, "aired", "string", LOCAL)  # the radio's packed tracks, oldest first
+COUNTED = Family(MONITOR, "counted", "zset", LOCAL)  # digests of the latest events that had tracks
+
+CLOCKS = ("live", "replay")
+
+# An erasure, or a clock that moves, raises the edition. A write that began before is made again.
+NEW_EDITION = ("HINCRBY", STATE.key(), "edition", 1)
+READ_EDITION = ("HGET", STATE.key(), "edition")
+
+
+class Reading(NamedTuple):
+    """A clock, and the time until which it has had every listen."""
+
+    replay: str | None  # None is the live clock
+    time: float
+
+    @property
+    def clock(self) -> str:
+        return "live" if self.replay is None else "replay"
+
+
+def in_edition(edition: bytes | None) -> Transaction:
+    return Transaction().only_if(edition or b"", *READ_EDITION)
+
+
+async def keep_latest(database: Database, key: str, size: int, kept_bytes: int) -> None:
+    """Cut the beginning off a string of this size, once it is a fifth too long."""
+    if size >= 1.2 * kept_bytes:
+        latest = await database.command("GETRANGE", key, size - kept_bytes, size - 1)
+        # If it has changed meanwhile, the next write cuts it.
+        await database.run(
+            Transaction(("SET", key, latest, "KEEPTTL")).only_if(size, "STRLEN", key)
+        )
+
+
+class Summaries:
+    """What `GET /v1/quality` and the gauges show."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def read(self) -> bytes | None:
+        summary: bytes | None = await self._database.command("HGET", STATE.key(), "summary")
+        return summary
+
+    async def save(self, summary: bytes) -> None:
+        await self._database.run(Transaction(("HSET", STATE.key(), "summary", summary)))
+
+    async def mode(self) -> str:
+        mode: bytes | None = await self._database.command("HGET", keys.SWITCHES.key(), "mode")
+        return (mode or b"normal").decode()
