@@ -77,7 +77,7 @@ async def test_a_batch_is_handled_again_if_its_position_is_refused(lane, databas
     refusals = [0, 1]
 
     async def refuse_the_next_writes_once(_):
-        await database.redis.config_set("min-replicas-to-write", refusals.pop())
+        await database.command("CONFIG SET", "min-replicas-to-write", refusals.pop())
 
     reader = await lane.start(before=refuse_the_next_writes_once)
     await reader.is_caught_up()

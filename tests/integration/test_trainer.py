@@ -7,12 +7,13 @@ from firstspin.catalog import CatalogEntry
 from firstspin.listens import Total
 from firstspin.service import Context
 from firstspin.serving import Options, Serving
+from firstspin.store import keys
 from firstspin.store.catalog.entries import CatalogStore
-from firstspin.store.listeners.ledger import Entries, Ledger
 from firstspin.store.models.snapshots import Snapshots
 from firstspin.store.transport.mailbox import Mailbox
 from firstspin.telemetry import Metrics
 from firstspin_services import trainer
+from tests.support.store import apply
 
 
 class Clock:
@@ -30,10 +31,8 @@ def context_of(database, clock=time.time, **changes):
 
 
 async def add_listeners(database, users):
-    entries = Entries()
     totals = [Total(f"u{user}", f"a{user % 2}-{n}", 9) for user in users for n in range(4)]
-    entries.add(totals, str(users), 0, time.time(), False)
-    await Ledger(database).apply(entries)
+    await apply(database, *totals, origin=str(users), at=time.time(), live=False)
 
 
 async def versions(database):
@@ -104,7 +103,7 @@ async def test_a_failed_fit_is_reported_and_the_last_good_model_stays(
 async def test_a_damaged_snapshot_is_never_served(database, served):
     serving, train = served
     await train()
-    await database.redis.lset("fs:model:2", 0, b"not a model")
+    await database.command("LSET", keys.MODEL.key(2), 0, b"not a model")
     await serving.model.refresh()
     assert serving.model.version == 1
 

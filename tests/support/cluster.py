@@ -14,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from firstspin.service import SERVICES
 from firstspin_services.runner.embedded_redis import (
+    PERSISTENCE,
     mend_aof,
     server_binary,
     socket_folder,

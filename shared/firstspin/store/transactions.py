@@ -6,7 +6,7 @@ from hashlib import sha1
 from importlib.resources import files
 from typing import Any, NamedTuple, Self
 
-import msgspec
+import msgpack
 
 from firstspin.store.keys import place_of
 
@@ -76,11 +76,16 @@ def sliced(name: str, key: str, words: Sequence[Word]) -> Iterator[Command]:
         yield (name, key, *words[start : start + WORDS_A_COMMAND])
 
 
+def for_lua(value: object) -> bytes:
+    """As MessagePack of the old kind, without a type for bytes, which is all that Redis reads."""
+    return bytes(msgpack.packb(value, use_bin_type=False))
+
+
 def as_call(transactions: Sequence[Transaction]) -> Call:
     """For transactions of one place."""
     keys: set[str] = set()
     for each in transactions:
         keys.update([guard[3] for guard in each.guards], [command[1] for command in each.commands])
         keys.update([command[2] for command in each.commands if command[0] == "RENAME"])
-    argument = msgspec.msgpack.encode([(each.guards, each.commands) for each in transactions])
+    argument = for_lua([(each.guards, each.commands) for each in transactions])
     return Call(Script.beside(__package__, "transactions"), list(keys), [argument])

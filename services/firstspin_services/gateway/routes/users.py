@@ -10,7 +10,6 @@ from msgspec import UNSET, UnsetType
 
 from firstspin.arrays import numbers
 from firstspin.catalog import ArtistRef
-from firstspin.errors import InputError
 from firstspin.listens import Text, check_name, named_by_position
 from firstspin.models.pictures.neighbors import guess_group
 from firstspin.store.listeners.merging import Merges
@@ -126,11 +125,9 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
 
     @app.post(f"{USER}/merge", **documented(Merge, no_content=None))
     async def merge_user(user: str, request: Request) -> None:
-        """Merge a visitor into the user whom they sign in as. Their name then stands for that user."""
+        """Merge a visitor into the user they sign in as. The name then stands for that user."""
         into = (await read_json(request, Merge, settings)).into
         check_name("into", into, settings.max_name_length)
-        if str(into) == user:
-            raise InputError("A user cannot be merged into themselves.")
         await merges.merge(user, str(into), clock())
 
     @app.get(f"{USER}/neighbors", **documented(ok=list[Member]))

@@ -4,11 +4,9 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, filterfalse
 from typing import Literal, NamedTuple
 
-import msgspec
-
 from firstspin.arrays import Numbers
 from firstspin.store import Database, keys
-from firstspin.store.transactions import Call, Script, Transaction, as_call, sliced
+from firstspin.store.transactions import Call, Script, Transaction, as_call, for_lua, sliced
 
 NAMES_A_CALL = 500  # Redis serves nobody else meanwhile
 MOST_REMEMBERED = 200_000
@@ -104,5 +102,5 @@ class Numbering:
         return Call(
             Script.beside(__package__, "numbering"),
             [*own_keys, self._state, keys.TRACK_FACTS.key()],
-            [self._kind, msgspec.msgpack.encode(names)],
+            [self._kind, for_lua(names)],
         )

@@ -74,21 +74,23 @@ def _add_listens(
     """The new recounts or, if those would be too many, the whole counts and True."""
     artists = np.unique(rows["artist"])
     own = np.zeros(len(artists), counts.dtype)
-    for place, artist in enumerate(artists):
-        own[place]["artist"] = artist
-        if (at := _find(recounts, artist)) >= 0:
-            own[place] = recounts[at]
-        elif (at := _find(counts, artist)) >= 0:
-            own[place] = counts[at]
-    for index, row in enumerate(rows):
-        if not is_new[index] or row["how"] & _SKIPPED:
-            continue
-        if (at := _find(totals, row["artist"])) >= 0 and row["time"] < totals[at]["until"] + 1.0:
-            continue
-        count = own[_find(own, row["artist"])]
-        plays[index] = count["plays"] = min(count["plays"] + 1, MOST_PLAYS)
-        if row["how"] & _BY_RADIO:
-            count["by_radio"] = min(count["by_radio"] + 1, 0xFFFF)
+    for place in range(len(artists)):
+        recounted_at, counted_at = _find(recounts, artists[place]), _find(counts, artists[place])
+        own[place]["artist"] = artists[place]
+        if recounted_at >= 0:
+            own[place] = recounts[recounted_at]
+        elif counted_at >= 0:
+            own[place] = counts[counted_at]
+    for index in range(len(rows)):
+        row = rows[index]
+        total_at = _find(totals, row["artist"])
+        is_in_total = total_at >= 0 and row["time"] < totals[total_at]["until"] + 1.0
+        if is_new[index] and not (row["how"] & _SKIPPED or is_in_total):
+            count = own[_find(own, row["artist"])]
+            plays[index] = min(count["plays"] + 1, MOST_PLAYS)
+            count["plays"] = plays[index]
+            if row["how"] & _BY_RADIO:
+                count["by_radio"] = min(count["by_radio"] + 1, 0xFFFF)
     recounted = _overlay(recounts, own, True)
     if len(recounted) <= most_recounts:
         return recounted, False
@@ -98,8 +100,14 @@ def _add_listens(
 @njit(cache=True, nogil=True)
 def _find(rows: NDArray[np.void], artist: int) -> int:
     """The artist's place in rows that are sorted by artist, or -1."""
-    at = np.searchsorted(rows["artist"], artist)
-    return int(at) if at < len(rows) and rows[at]["artist"] == artist else -1
+    low, high = 0, len(rows)
+    while low < high:
+        middle = (low + high) // 2
+        if rows[middle]["artist"] < artist:
+            low = middle + 1
+        else:
+            high = middle
+    return low if low < len(rows) and rows[low]["artist"] == artist else -1
 
 
 @njit(cache=True, nogil=True)

@@ -34,6 +34,8 @@ class Merges:
     async def merge(self, visitor: str, into: str, now: float) -> None:
         """From then on the visitor's name stands for that user. Unknown users are created."""
         heir = (await self._records.read_one(into, ())).name
+        if heir == visitor:
+            raise ConflictError("A user cannot be merged into themselves.")
         if (current := (await self._records.read_one(visitor, ())).name) != heir:
             if current != visitor:
                 raise ConflictError("This user has been merged into another already.")

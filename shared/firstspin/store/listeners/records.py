@@ -81,7 +81,7 @@ class Erasure(msgspec.Struct, array_like=True):
     def cutoff(self, now: float) -> float:
         """If the clock was ahead at the erasure, the user's last report has to stand in for it."""
         if self.at > now + CLOCK_SLACK_SECONDS:
-            return min(self.active_at, now - CLOCK_SLACK_SECONDS)
+            return min(self.active_at + 1, now - CLOCK_SLACK_SECONDS)
         return self.at
 
 
