@@ -13,15 +13,7 @@ from firstspin.readers.history import History
 
 By = Literal["artist", "track"]
 _SHARES = 32  # users are counted a share at a time, which keeps the hash tables small
-_SPARSE = {
-    "time": pl.Float64,
-    "plays": pl.Int64,
-    "rating": pl.Float64,
-    "id": pl.UInt64,  # the texts are kept as hashes
-    "title": pl.UInt32,
-    "ms_played": pl.Int32,
-}
-TWINS_WITHIN = 30  # seconds
+_SPARSE = {"time": pl.Float64, "plays": pl.Int64, "rating": pl.Float64, "mark": pl.UInt64}
 
 
 @dataclass(frozen=True)
@@ -92,17 +84,16 @@ def tally(history: History, by: By = "artist") -> Tally:
         **({"track": _Numbering("track", "track_id", title_key)} if by == "track" else {}),
     }
     keys = list(numberings)
+    # Times are kept only where there may be totals to compare them with.
+    has_totals = any("plays" in file.table.found for file in history.files)
+    kept = [column for column in _SPARSE if has_totals or column != "time"]
     shares, spans = defaultdict(list), []
-    for _, batch in history.by_file(skips=False):
+    for batch in history.batches():
         spans += [batch["time"].min(), batch["time"].max()]
-        batch = batch.select(
-            *(numberings[key].numbers(batch).alias(key) for key in keys),
-            *("time", "plays", "rating"),
-            id=pl.when(pl.col("id").is_not_null()).then(pl.col("id").hash()),
-            title=_titles(batch),
-            ms_played=pl.col("ms_played").cast(pl.Int32),
-        )
-        slim = batch.select(*keys, *(column for column in _SPARSE if batch[column].count()))
+        batch = batch.with_columns(**{key: numberings[key].numbers(batch) for key in keys[:2]})
+        batch = batch.with_columns(mark=_marks(batch))
+        batch = batch.with_columns(**{key: numberings[key].numbers(batch) for key in keys[2:]})
+        slim = batch.select(*keys, *(column for column in kept if batch[column].count()))
         slim = slim.with_columns(share=pl.col("user") % _SHARES)
         for share, part in slim.partition_by("share", include_key=False, as_dict=True).items():
             shares[share].append(part)
@@ -111,7 +102,7 @@ def tally(history: History, by: By = "artist") -> Tally:
     while shares:
         part = pl.concat([*shares.popitem()[1], pl.DataFrame(schema=_SPARSE)], how="diagonal")
         rows += len(part)
-        part = _each_listen_once(part)
+        part = part.filter(pl.col("mark").is_null() | pl.col("mark").is_first_distinct())
         distinct += len(part)
         counts.append(_counted(part, keys))
     named = pl.concat(counts).sort(keys)
@@ -123,48 +114,22 @@ def tally(history: History, by: By = "artist") -> Tally:
     return Tally(named.drop_nulls(keys), rows, rows - distinct, first, last)
 
 
-def _titles(batch: pl.DataFrame) -> pl.Expr:
-    """Equal for two spellings of one track. It need only tell apart one user's, of one artist."""
+def _marks(batch: pl.DataFrame) -> pl.Expr:
+    """Equal for two reports of one listen. Null for the rest."""
     tracks = batch["track"]
     # The key of a plain title is its lower case, which spares Python most of them.
     others = tracks.filter(tracks.str.contains("[^ -_a-~]|  ")).unique()
     keys = pl.Series([title_key(name) for name in others], dtype=pl.String)
     track = pl.col("track").replace_strict(others, keys, default=pl.col("track").str.to_lowercase())
-    known_as = pl.coalesce("\0" + pl.col("track_id"), track)
-    return pl.when(known_as.is_not_null()).then(known_as.hash() % 2**32).cast(pl.UInt32)
-
-
-def _each_listen_once(rows: pl.DataFrame) -> pl.DataFrame:
-    """Without the rows that repeat a listen's id or moment, or report it from another source."""
-    is_total, time = pl.col("plays").is_not_null(), pl.col("time")
-    rows = rows.filter(
-        is_total | pl.col("id").is_null() | pl.struct("user", "id").is_first_distinct()
+    by_name = pl.when(pl.col("track_id").is_null()).then(track)
+    return (
+        pl.when(pl.col("plays").is_not_null())
+        .then(None)
+        .when(pl.col("id").is_not_null())
+        .then(pl.struct("user", "id").hash())
+        .when(pl.col("time").is_not_null())
+        .then(pl.struct("user", "time", "artist", "track_id", by_name).hash())
     )
-    is_by_moment = ~is_total & pl.col("id").is_null() & time.is_not_null()
-    same = ["user", "artist", "title"]
-    timed = rows.filter(is_by_moment).sort(*same, "time")
-    is_again = pl.all_horizontal(pl.col(same).eq_missing(pl.col(same).shift()))
-    is_near = (time.diff() == 0) | (pl.col("title").is_not_null() & (time.diff() < TWINS_WITHIN))
-    timed = timed.filter(~(is_again & is_near).fill_null(False))
-    if 0 < timed["ms_played"].count() < len(timed):
-        # One source gives when a track ended and how long it played, and another when it began.
-        starts = timed.filter(pl.col("ms_played").is_null()).select(*same, start="time")
-        timed = (
-            timed.with_columns(began=time - pl.col("ms_played") / 1000)
-            .sort("began")
-            .join_asof(
-                starts.sort("start"),
-                left_on="began",
-                right_on="start",
-                by=same,
-                strategy="nearest",
-                tolerance=TWINS_WITHIN,
-                check_sortedness=False,
-            )
-            .filter(pl.col("start").is_null() | ~pl.struct(*same, "start").is_first_distinct())
-            .drop("began", "start")
-        )
-    return pl.concat([rows.filter(~is_by_moment), timed])
 
 
 def _counted(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

@@ -1,9 +1,10 @@
 """Listening history, read in bounded memory."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 import polars as pl
@@ -16,8 +17,11 @@ from firstspin.readers.owners import is_side_file, owners, stem
 from firstspin.readers.recognition import recognise
 from firstspin.readers.rows import NOBODY, SCHEMA, SCHEMA_WITH_SKIPS, SKIPS, Rows
 from firstspin.readers.sources import BLOCK_BYTES, Source, UnrecognisedError, sources
+from firstspin.readers.twins import OtherSources, without_echoes
 
 EXAMPLES = 3
+# Rows that no moment tells apart: those with no time, and listens with only a day.
+IS_UNTIMED = pl.col("time").is_null() | (pl.col("is_vague") & pl.col("plays").is_null())
 _NUMBERED = [*SKIPS, NOBODY]
 
 
@@ -101,13 +105,14 @@ class History:
             yield frame.select((SCHEMA_WITH_SKIPS if skips else SCHEMA).names())
 
     def by_file(self, skips: bool) -> Iterator[tuple[Rows, pl.DataFrame]]:
-        """As `batches`, each with its file, and with the columns `line` and `is_vague` too."""
+        """As `batches`, each with its file, and with `line`, `is_vague` and `own_id` too."""
         self.skipped = Skipped()
         for source, reason in self.passed_over:
             self.skipped.add(reason, 1, [str(source)])
         rows = skip_rows = given = 0
         named_users: set[str] = set()
         for file in self.files:
+            others = self._other_sources.get((file.owner, file.table.layout.name))
             for readable in self._readable(file):
                 frame = _numbered(readable, rows, skip_rows)
                 skip_rows += (skipped := int(frame["skipped"].sum()))
@@ -118,20 +123,21 @@ class History:
                 frame = frame.filter(~pl.col("skipped")) if skipped and not skips else frame
                 if len(frame):
                     given += len(frame)
-                    yield file, self._identified(frame, file.owner)
+                    frame = without_echoes(self._identified(frame, file.owner))
+                    yield file, others.matched(frame) if others else frame
         if not given:
             causes = "; ".join(map(self.skipped.describe, self.skipped)) or "it has no rows"
             raise InputError(f"{self.path} holds no listens: {causes}.")
 
     def check(self) -> Summary:
         """Read everything once, and refuse what is mostly unreadable or ambiguous."""
-        listens = totals = skips = unplaced = 0
+        listens = totals = skips = untimed = 0
         for _, frame in self.by_file(skips=True):
             skips += int(frame["skipped"].sum())
             totals += frame["plays"].count()
             listens += frame["plays"].null_count()
-            unplaced += frame["time"].null_count() + int(frame["is_vague"].sum())
-        return Summary(self.format, listens - skips, totals, self.skipped, skips, not unplaced)
+            untimed += frame["time"].null_count() + int(frame["is_vague"].sum())
+        return Summary(self.format, listens - skips, totals, self.skipped, skips, not untimed)
 
     @cached_property
     def digest(self) -> str:
@@ -142,6 +148,26 @@ class History:
             for chunk in file.source.chunks(BLOCK_BYTES):
                 digest.update(chunk)
         return digest.hexdigest()
+
+    @cached_property
+    def _other_sources(self) -> dict[tuple[str | None, str], OtherSources]:
+        """For each of a person's layouts but the first, their plays in the layouts before it."""
+        layouts: defaultdict[str, defaultdict[str, list[Rows]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        # A service that gives lengths may give the ends of plays, so it yields to the others.
+        for file in sorted(self.files, key=lambda file: "ms_played" in file.table.found):
+            if file.owner:
+                layouts[file.owner][file.table.layout.name].append(file)
+        found: dict[tuple[str | None, str], OtherSources] = {}
+        for owner, files in layouts.items():
+            known = OtherSources()
+            for before, layout in pairwise(files):
+                for frame in (frame for file in files[before] for frame in file.frames()):
+                    plays = _numbered(frame.filter(pl.col("reason").is_null()), 0, 0)
+                    known = known.including(without_echoes(plays.with_columns(user=pl.lit(owner))))
+                found[owner, layout] = known
+        return found
 
     def _readable(self, file: Rows) -> Iterator[pl.DataFrame]:
         """The rows to keep. The others are counted."""
@@ -170,8 +196,7 @@ class History:
             )
 
     def _identified(self, frame: pl.DataFrame, owner: str | None) -> pl.DataFrame:
-        if owner:
-            frame = frame.with_columns(user=pl.lit(owner))
+        frame = frame.with_columns(user=pl.lit(owner) if owner else "user", own_id="id")
         if frame["is_vague"].any():
             # Listens that share only a day or a placeholder are not reports of one listen.
             is_vague = pl.col("is_vague") & pl.col("plays").is_null()

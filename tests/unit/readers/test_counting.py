@@ -62,10 +62,14 @@ def test_by_track(count):
     ]
 
 
-def test_one_listen_from_two_sources_counts_once_but_a_track_on_repeat_does_not(count):
-    header = "artist,track,listened_at,ms_played"
-    scrobbles = ["Air,Run,1700000000,", "Air,RUN,1700000002,", "Air,Run,1700000200,"]
-    ends = ["Air,Run,1700000201,200000", "Air,Run,1700000401,200000"]
-    assert count(header, *scrobbles)[0][2] == count(header, *ends)[0][2] == 2
-    assert count(header, *scrobbles[::2], ends[1])[0][2] == 2
-    assert count(header, *scrobbles, *ends)[0][2] == 2
+@pytest.mark.parametrize(("seconds", "plays"), [([0, 2, 200], 2), ([5, 0, 2], 1), (range(6), 6)])
+def test_a_play_that_several_scrobblers_sent_counts_once(count, seconds, plays):
+    rows = [f"ann,Air,Run,{1_700_000_000 + second}\nbob,Air,Run,1700000001" for second in seconds]
+    assert count("user,artist,track,listened_at", *rows)[0] == ("ann", "Air", plays, None)
+
+
+def test_a_play_that_two_services_report_counts_once_but_a_track_on_repeat_does_not(write):
+    ends = [f"2024-03-05 12:{minute:02},Air,Run,200000" for minute in (3, 6, 10)]
+    write("\n".join(["endTime,artistName,trackName,msPlayed", *ends]), "ann/Spotify.csv")
+    path = write("artist,track,uts\nAIR,Run,1709640000\nAIR,Run,1709640200", "ann/scrobbles.csv")
+    assert playcounts(read(path.parent)).rows() == [("ann", "Air", 3, None)]
