@@ -1,13 +1,17 @@
 """Reports as a browser shows them."""
 
+import json
 import re
 
+import polars as pl
 import pytest
 
 from firstspin.evaluation.intervals import Estimate
 from firstspin.evaluation.models.folds import Plan
 from firstspin.evaluation.models.results import Results, Row, Section
 from firstspin.models.registry import MODELS
+from firstspin.simulation import SimulatedCommunity
+from firstspin.simulation.streams import SimulatedListening
 from tests.support import firstspin
 
 CITIES = ["all cities", "Los Angeles", "San Francisco", "Rio de Janeiro", "Newcastle upon Tyne"]
@@ -112,3 +116,16 @@ def test_a_gain_of_three_percent_fills_its_chart(shown, data, tmp_path):
     labels = page.get_by_role("img", name="Gain over popular").locator("text").all_text_contents()
     ticks = [float(label[:-1].replace("−", "-")) for label in labels if label.endswith("%")]
     assert -10 <= min(ticks) < 0 < 2 < max(ticks) <= 10
+
+
+def test_a_replays_report_opens_with_its_finding(shown, tmp_path):
+    listening = SimulatedListening(SimulatedCommunity.generate(40))
+    days = [listening.day(range(40), 1_700_000_000 + day * 86_400) for day in range(4)]
+    pl.concat(days).rename({"time": "listened_at"}).write_csv(tmp_path / "week.csv")
+    run = firstspin(
+        "evaluate", "replay", "week.csv", "--json", "--report", "report.html", cwd=tmp_path
+    )
+    found = json.loads(run.stdout)["discovery"]
+    opening = shown((tmp_path / "report.html").read_text()).locator("h1 + p").text_content()
+    assert opening.startswith("On week.csv, the served lists are ")
+    assert opening.endswith(f"discovery ({found['served']:.4f} against {found['popular']:.4f}).")

@@ -90,7 +90,7 @@ def _evaluate(
             print()
         print(results.method)
     if report:
-        results.report().write(report)
+        results.report(file.name).write(report)
         note(f"wrote {report}")
 
 

@@ -110,7 +110,7 @@ def replay(
             print()
         print(f"{len(recording.lists):,} users. Intervals are 95%, and resample users.")
     if report:
-        replay_report.write_report(report, results, notes, seed)
+        replay_report.write_report(report, results, notes, seed, file.name)
     if csv:
         replay_report.write_users(csv, results)
     if lists:

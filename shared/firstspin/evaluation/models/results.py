@@ -94,7 +94,7 @@ class Results:
             f"{section.models[baseline].metrics[metric].value:.3f}: {gap:+.3f}."
         )
 
-    def report(self, input_name: str = "this history") -> "Report":
+    def report(self, input_name: str) -> "Report":
         from firstspin.evaluation.reports.page import Report
 
         report = Report(self.title, series=reversed(MODELS))

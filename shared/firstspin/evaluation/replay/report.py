@@ -67,7 +67,7 @@ def finding(results: Results, input_name: str) -> str:
 
 
 def write_report(
-    path: Path, results: Results, notes: Sequence[str], seed: int, input_name: str = "this log"
+    path: Path, results: Results, notes: Sequence[str], seed: int, input_name: str
 ) -> None:
     from firstspin.evaluation.reports.page import Report
 
