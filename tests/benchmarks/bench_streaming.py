@@ -16,6 +16,7 @@ import faust
 import msgspec
 import numpy as np
 import uvloop
+from aiokafka import AIOKafkaConsumer
 from redis.asyncio import Redis
 
 from firstspin.bus.kafka import kafka_bus
@@ -27,7 +28,7 @@ from firstspin.settings import Settings
 from firstspin.settings.kafka import KafkaSettings
 from firstspin.store import connect
 from firstspin.store.transport.mailbox import Mailbox
-from firstspin_services.gateway.state import ROWS_A_RECORD
+from firstspin_services.gateway.submitting import ROWS_A_RECORD
 from firstspin_services.runner.embedded_redis import PERSISTENCE, redis_server
 from firstspin_services.runner.host import YOUNG_OBJECTS, running
 from firstspin_services.runner.wiring import wire
@@ -138,18 +139,45 @@ async def firstspin_rate(kafka, listens, form=plain):
     records = form(listens)
     async with empty_redis() as (url, folder):
         settings = Settings(redis_url=url, data=folder, kafka_brokers=kafka and kafka.address)
-        async with connect(settings) as database, _bus(database) as bus:
+        async with (
+            connect(settings) as database,
+            _bus(database) as bus,
+            Redis.from_url(url) as redis,
+        ):
             step = max(1, 2_000 * len(records) // len(listens))
             for start in range(0, len(records), step):
                 await bus.send(LISTENING_EVENTS, records[start : start + step])
             wired = await wire("listening", database, bus, Mailbox(database), time.time)
             counted = ("firstspin_reports_total", {"service": "listening", "outcome": "counted"})
 
-            start = await cpu_seconds(database.redis)
+            start = await cpu_seconds(redis)
             async with running([lambda: bus.run(wired.consumers)]), asyncio.timeout(600):
                 while wired.context.metrics.registry.get_sample_value(*counted) < len(listens):
                     await asyncio.sleep(0.1)
-                return len(listens) / (await cpu_seconds(database.redis) - start)
+                return len(listens) / (await cpu_seconds(redis) - start)
+
+
+COUNT_BARE = """
+for i = 1, #ARGV, 2 do redis.call('HINCRBY', 'plays:' .. ARGV[i], ARGV[i + 1], '1') end
+"""
+
+
+async def floor_rate(kafka, listens):
+    """Batched aiokafka and one bare script, with no repeats found and nothing else kept."""
+    topic, decode = new_prefix() + "plays", msgspec.json.Decoder(Listen).decode
+    await kafka.create(topic, partitions=4)
+    await kafka.produce(topic, [value for _, value in plain(listens)])
+    reader = AIOKafkaConsumer(topic, bootstrap_servers=kafka.address, auto_offset_reset="earliest")
+    async with empty_redis() as (url, _), Redis.from_url(url, protocol=2) as redis, reader:
+        left, start = len(listens), await cpu_seconds(redis)
+        while left:
+            for records in (await reader.getmany(timeout_ms=1_000, max_records=2_000)).values():
+                batch = [decode(record.value) for record in records]
+                await redis.eval(
+                    COUNT_BARE, 0, *(w for each in batch for w in (each.user, each.artist))
+                )
+                left -= len(batch)
+        return len(listens) / (await cpu_seconds(redis) - start)
 
 
 @asynccontextmanager
@@ -170,19 +198,25 @@ def rows(full):
         for tracks in (False, True):
             listens = simulated_listens(count, tracks)
             baselines, rates = [], {(bus, form): [] for bus in buses for form in (plain, packed)}
+            floors = []
             for _ in range(3):  # in turns, so that a busy spell slows all alike
                 baselines.append(uvloop.run(faust_rate(kafka, listens[:BASELINE_LISTENS])))
+                floors.append(uvloop.run(floor_rate(kafka, listens)))
                 for (bus, form), taken in rates.items():
                     taken.append(uvloop.run(firstspin_rate(buses[bus], listens, form)))
-            baseline = statistics.median(baselines)
+            baseline, floor = statistics.median(baselines), statistics.median(floors)
+            peer = f"faust, a Record and an HINCRBY each: {baseline:,.0f}"
+            size, with_tracks = f"{count:,} simulated listens", ", with tracks" * tracks
+            what = f"The floor: batched aiokafka and one bare script{with_tracks}"
+            yield Row(what, "Kafka", size, f"{floor:,.0f} a CPU-second", peer, floor / baseline)
             for (bus, form), taken in rates.items():
                 rate = statistics.median(taken)
                 yield Row(
-                    f"Count listens, {form.__name__} records{', with tracks' * tracks}",
+                    f"Count listens, {form.__name__} records{with_tracks}",
                     bus,
-                    f"{count:,} simulated listens",
+                    size,
                     f"{rate:,.0f} a CPU-second",
-                    f"faust, a Record and an HINCRBY each: {baseline:,.0f}",
+                    peer,
                     rate / baseline,
                     at_least=15,
                 )

@@ -3,6 +3,7 @@ import io
 import pytest
 from PIL import Image
 
+from firstspin.store import keys
 from tests.support.plain import picture
 from tests.support.system import eventually, names
 
@@ -110,13 +111,13 @@ def test_a_picture_that_many_share_neither_has_nor_is_a_neighbor(radio):
 
 
 def test_a_preview_stores_nothing(radio):
-    users = radio.redis().hlen("fs:users")
+    users = radio.redis().hlen(keys.NAMES.key())
     preview = radio.call(
         "POST", "/v1/recommendations/preview?explain=true", content=picture(15, RED)
     )
     assert (names(preview)[0], preview["guessed_group"]) == ("Slayer", "metal")
     assert preview["chart"][0]["artist"] == "Sade"
-    assert radio.redis().hlen("fs:users") == users
+    assert radio.redis().hlen(keys.NAMES.key()) == users
 
 
 def test_removing_an_avatar_opts_out_even_with_an_upload_in_flight(radio):

@@ -8,12 +8,13 @@ import pytest
 from playwright.sync_api import expect
 
 from firstspin.simulation import SimulatedCommunity
+from firstspin.store.transport.topics import stream_of
 from tests.support.browser import tab
 from tests.support.system import KEY, READ_KEY, eventually, names
 
 SETTINGS = {"FIRSTSPIN_DEMO": 1, "FIRSTSPIN_NEIGHBORS": 40}
 COMMUNITY = SimulatedCommunity.generate(listeners=150, artists=240, picture_signal=1)
-SERVED = "fs:topic:recommendations-served"
+SERVED = stream_of("recommendations-served")
 MARKUP = "<img src=x onerror=alert(1)></li><b>&amp; #?%+"
 DROP = """bytes => {
     const dataTransfer = new DataTransfer();

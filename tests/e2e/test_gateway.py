@@ -6,6 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from firstspin.service import SERVICES
+from firstspin.store.transport.topics import stream_of
 from tests.support import firstspin
 from tests.support.system import READ_KEY, eventually
 
@@ -97,8 +98,10 @@ def test_bad_records_are_dead_lettered_and_the_rest_go_on(embedded):
     with embedded.redis().pipeline() as together:
         for record in records:
             value = record if isinstance(record, str) else json.dumps(record)
-            together.xadd("fs:topic:listening-events", {"k": "bob", "v": value})
-        together.xadd("fs:topic:avatar-uploaded", {"k": "", "v": '{"user": "bob", "key": "../x"}'})
+            together.xadd(stream_of("listening-events"), {"k": "bob", "v": value})
+        together.xadd(
+            stream_of("avatar-uploaded"), {"k": "", "v": '{"user": "bob", "key": "../x"}'}
+        )
         together.execute()
     eventually(lambda: embedded.get("/v1/dead-letters")["total"] == 5)
     embedded.listens([good])

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from firstspin.store import keys
+from firstspin.store.transport.topics import stream_of
 from tests.support import COMMAND, environment, firstspin, plain, require
 from tests.support.processes import family, processes
 from tests.support.system import eventually, up
@@ -22,7 +24,7 @@ def test_a_replay_is_exact_after_kill_9_of_up_and_of_redis(data, tmp_path):
         with subprocess.Popen(
             [*COMMAND, "replay", log], env=environment(**system.env), stderr=subprocess.DEVNULL
         ) as replay:
-            eventually(lambda: int(store.hget("fs:meta", "reports") or 0) >= listens)
+            eventually(lambda: int(store.hget(keys.META.key(), "reports") or 0) >= listens)
             os.kill(victim, signal.SIGKILL)
         return replay.returncode
 
@@ -126,7 +128,7 @@ def test_a_backlog_is_refused_with_retry_after_and_none_of_it_is_lost(tmp_path):
         assert (response.status_code, response.headers["retry-after"]) == (503, "1")
         eventually(lambda: system.http.post("/v1/listens?wait=true", json=rows[:1]).is_success)
         assert system.profile("ann")["playcounts"] == {"Air": accepted + 1}
-        eventually(lambda: system.redis().xlen("fs:topic:listening-events") == 0)
+        eventually(lambda: system.redis().xlen(stream_of("listening-events")) == 0)
 
 
 def test_a_deleted_user_leaves_the_disk(tmp_path):

@@ -8,7 +8,7 @@ from aiokafka.admin import NewPartitions, RecordsToDelete
 
 from firstspin.bus.kafka.feed import Feed
 from firstspin.events import AVATAR_UPLOADED, LISTENING_EVENTS
-from firstspin.store import key
+from firstspin.store import keys
 from tests.support.bus import event, open_lane, soon
 
 pytestmark = pytest.mark.kafka
@@ -102,24 +102,24 @@ async def test_a_replica_without_a_partition_is_ready_to_take_over(lane):
 
 @on_both_readers
 async def test_a_restored_redis_is_given_again_what_came_after_the_backup(lane):
-    redis, positions = lane.database.redis, key("positions")
+    command, positions = lane.database.command, keys.POSITIONS.key()
     reader = await lane.start()
     await lane.send(1)
     await reader.has(1)
     await reader.is_caught_up()
-    backup = await redis.dump(positions)
+    backup = await command("DUMP", positions)
     await lane.send(2, 3)
     await reader.has(3)
     await reader.is_caught_up()
 
-    await redis.restore(positions, 0, backup, replace=True)
+    await command("RESTORE", positions, 0, backup, "REPLACE")
     await reader.has(5)  # though nothing is sent
     await reader.is_caught_up()
-    await redis.restore(positions, 0, backup, replace=True)
+    await command("RESTORE", positions, 0, backup, "REPLACE")
     await lane.send(4)
     await reader.has(8)
     await reader.is_caught_up()
-    await redis.flushall()
+    await command("FLUSHALL")
     await reader.has(12)
     assert reader.users == [1, 2, 3, 2, 3, 2, 3, 4, 1, 2, 3, 4]
 
