@@ -14,6 +14,7 @@ from firstspin.data_folder import DataFolder
 from firstspin.errors import InputError
 from firstspin.settings import Settings
 from firstspin.store import connect
+from firstspin.store.backup import upgrade
 from firstspin.store.transport.health import Heartbeats
 from firstspin_services.runner.children import Child, kept_running, started
 from firstspin_services.runner.embedded_redis import PERSISTENCE, redis_server, socket_folder
@@ -51,6 +52,9 @@ async def embedded(settings: Settings) -> AsyncIterator[System]:
         settings = settings.model_copy(
             update={"data": folder.path, "api_key": key, "redis_url": redis_url}
         )
+        if own_redis_url:  # the folder's lock shows that no earlier version is using it
+            async with connect(settings, opened=False) as database:
+                await upgrade(database)
         async with connect(settings) as database:
             await Heartbeats(database).forget_all()
 

@@ -1,0 +1,1 @@
+"""Data in format 1, and its way into today's format."""
