@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from firstspin.arrays import NO_ROWS, Codes, Numbers, Ragged, numbers
+from firstspin.listen_log import Log, empty_log
 from firstspin.models.artists.taste import Taste
 
 # With this many likes, the picture changes one place in 200 and gains nothing.
@@ -32,10 +33,15 @@ class Evidence:
     neighbor_likes: Ragged = NO_ROWS
     # The likes of some fans of this listener's artists, for when no trained model knows them.
     peer_likes: Ragged = NO_ROWS
+    # How many of each of `plays` the radio chose. If it is empty, the listener chose them all.
+    radio_plays: Numbers = field(default_factory=numbers)
+    log: Log = field(default_factory=empty_log)  # an artist list reads only its last RECENT_ROWS
+    thumbs_up: Numbers = field(default_factory=numbers)  # of tracks
+    thumbs_down: Numbers = field(default_factory=numbers)
 
     @cached_property
     def taste(self) -> Taste:
-        return Taste.of(self.played, self.plays, self.liked, self.picked, self.disliked)
+        return Taste.of(self)
 
     @property
     def picture_counts(self) -> bool:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 else:
     Counts = Weights = csr_array
 
+PEERS = 250  # about as many as the running system fetches
+
 
 class Vocabulary:
     """Names, numbered in the order in which they first come.
@@ -138,6 +140,20 @@ class Interactions:
 
     def liked_by(self, user: int) -> Numbers:
         return numbers(self.likes.indices[self.likes.indptr[user] : self.likes.indptr[user + 1]])
+
+    def likes_of(self, users: ArrayLike) -> Ragged:
+        likes = self.likes[numbers(users)]
+        return Ragged(numbers(likes.indices), numbers(np.diff(likes.indptr)))
+
+    def peer_likes(self, items: Numbers) -> Ragged:
+        """The likes of the first few fans of each of these items, of which there must be one."""
+        starts, each = self._fans.indptr, -(-PEERS // len(items))
+        fans = [self._fans.indices[starts[item] : starts[item + 1]][:each] for item in items]
+        return self.likes_of(np.unique(np.concatenate(fans)))
+
+    @cached_property
+    def _fans(self) -> Weights:
+        return self.likes.T.tocsr()
 
     def evidence(self, user: int) -> Evidence:
         """All that the table knows of one user."""

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from firstspin.arrays import Numbers, Ragged, Scores, numbers
+from firstspin.arrays import Numbers, Scores, numbers
 from firstspin.errors import InputError
 from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.evidence import Evidence
-from firstspin.models.interactions import Interactions, Weights
+from firstspin.models.interactions import Interactions
 from firstspin.models.ranking import top
 from firstspin.models.registry import MODELS, Model
 
 FOLDS = 5
-PEERS = 250  # about as many as the running system fetches
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ class Fold:
         plays = np.full(len(revealed), self.training.like_after + 1, np.int32)
         evidence = Evidence(played=revealed, plays=plays, liked=revealed)
         if isinstance(self.model, Hybrid) and len(revealed) and self.model.wants_peers(evidence):
-            evidence = replace(evidence, peer_likes=self._peer_likes(revealed))
+            evidence = replace(evidence, peer_likes=self.training.peer_likes(revealed))
         return self.model.scores(evidence, self.training.community)
 
     def top(
@@ -66,16 +64,6 @@ class Fold:
         allowed = np.ones(len(scores), np.bool_) if among is None else among.copy()
         allowed[revealed] = False
         return top(scores, self.training.community.fans, n, allowed)
-
-    @cached_property
-    def _fans(self) -> Weights:
-        return self.training.likes.T.tocsr()
-
-    def _peer_likes(self, liked: Numbers) -> Ragged:
-        starts, each = self._fans.indptr, -(-PEERS // len(liked))
-        fans = [self._fans.indices[starts[item] : starts[item + 1]][:each] for item in liked]
-        likes = self.training.likes[np.unique(np.concatenate(fans))]
-        return Ragged(numbers(likes.indices), numbers(np.diff(likes.indptr)))
 
 
 def fitted_folds(

@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from firstspin.arrays import NO_ROWS, Numbers, Ragged, Scores, numbers
 from firstspin.models.artists.peers import peer_scores, peer_shares
 from firstspin.models.artists.taste import Taste
+from firstspin.models.artists.tastes import Tastes
 from firstspin.models.artists.trained import Trained
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
 from firstspin.models.pictures.taste import PictureTaste
+from firstspin.models.storing import part, within
 
 PRIOR_WEIGHT = 0.2  # of the picture or the chart, beside one like; it falls as evidence grows
 MINOR_REASON = 0.25  # a second reason must count at least this much of the first
-_PICTURES = "pictures."
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,7 @@ class Hybrid:
 
     trained: Trained | None = None
     pictures: PictureTaste = field(default_factory=PictureTaste)
+    tastes: Tastes = field(default_factory=Tastes)  # the kinds of listener, for the radio
 
     @classmethod
     def fit(
@@ -47,7 +49,7 @@ class Hybrid:
         """Learn from everyone's playcounts and the artists' tags, on one thread."""
         has_data = interactions.likes.nnz or interactions.tagged.nnz
         trained = Trained.fit(interactions, seed) if has_data else None
-        return cls(trained, pictures or PictureTaste())
+        return cls(trained, pictures or PictureTaste(), Tastes.fit(interactions, seed))
 
     def wants_peers(self, evidence: Evidence) -> bool:
         """Whether the fit saw too little of the listener's artists to do without `peer_likes`."""
@@ -67,6 +69,7 @@ class Hybrid:
         if evidence.picture_counts:
             prior = self.pictures.scores(evidence, community)
         _blend(scores, latent, prior, PRIOR_WEIGHT / taste.amount)
+        taste.cool(scores)
         return scores
 
     def reasons(self, evidence: Evidence, items: Numbers) -> list[list[int]]:
@@ -93,14 +96,18 @@ class Hybrid:
         return np.asarray(is_linked * linked / (community.fans + 10.0) ** 0.25, np.float32)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        arrays = {_PICTURES + name: array for name, array in self.pictures.to_arrays().items()}
-        return arrays | (self.trained.to_arrays() if self.trained else {})
+        trained = self.trained.to_arrays() if self.trained else {}
+        pictures, tastes = self.pictures.to_arrays(), self.tastes.to_arrays()
+        return within("trained", trained) | within("pictures", pictures) | within("tastes", tastes)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        pictures = {n.removeprefix(_PICTURES): arrays[n] for n in arrays if n.startswith(_PICTURES)}
-        trained = Trained.from_arrays(arrays) if len(arrays) > len(pictures) else None
-        return cls(trained, PictureTaste.from_arrays(pictures))
+        trained = part("trained", arrays)
+        return cls(
+            Trained.from_arrays(trained) if trained else None,
+            PictureTaste.from_arrays(part("pictures", arrays)),
+            Tastes.from_arrays(part("tastes", arrays)),
+        )
 
     def _from_taste(self, taste: Taste, peer_likes: Ragged, fans: Numbers) -> tuple[Scores, Scores]:
         """Scores from direct links, and from the factors for as many artists as those cover."""

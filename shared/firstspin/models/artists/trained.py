@@ -1,7 +1,7 @@
 """What the hybrid learns about artists: latent factors, shared fans and tags."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from firstspin.models.artists.links import Links, shared_fans, unit_rows
 from firstspin.models.artists.tags import Tags
 from firstspin.models.artists.taste import Taste
 from firstspin.models.interactions import Interactions
+from firstspin.models.storing import flatten, rebuild
 
 MOST_LINKS = 100  # from one artist
 ALL_LINKS = 4_000_000  # a large catalogue gets shorter lists, which bounds the model's size
@@ -65,12 +66,11 @@ class Trained:
         _add_shares(shares, latent, linked, known.weights, LINK_WEIGHT / (taste.amount or 1))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return _flatten(self, "trained")
+        return flatten(self)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        trained: Self = _rebuild(cls, arrays, "trained")
-        return trained
+        return rebuild(cls, arrays)
 
 
 @njit(cache=True, nogil=True)
@@ -80,17 +80,3 @@ def _add_shares(
     for own, weight in enumerate(weights):
         for item in range(shares.shape[1]):
             shares[own, item] += latent[own, item] + linked[own, item] * weight * np.float32(scale)
-
-
-def _flatten(part: Any, path: str) -> dict[str, NDArray[Any]]:
-    if isinstance(part, np.ndarray):
-        return {path: part}
-    inner = (_flatten(getattr(part, f.name), f"{path}.{f.name}") for f in fields(part))
-    return {name: array for arrays in inner for name, array in arrays.items()}
-
-
-def _rebuild(kind: Any, arrays: Mapping[str, NDArray[Any]], path: str) -> Any:
-    if kind not in (Trained, Factors, Tags, Links):
-        # numba would compile its kernels afresh for a read-only or unaligned array.
-        return np.require(arrays[path], requirements=["C", "ALIGNED", "WRITEABLE"])
-    return kind(*(_rebuild(f.type, arrays, f"{path}.{f.name}") for f in fields(kind)))
