@@ -1,0 +1,77 @@
+"""Learning within the hour: what the latest plays and skips say about each artist."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from firstspin.arrays import Numbers, Scores, numbers
+from firstspin.listen_log import How
+from firstspin.models.artists.hybrid import Hybrid
+from firstspin.models.evidence import Community, Evidence
+
+NEWCOMER_PLAYS = 100
+ROWS = 500  # of the log, whose skips count
+SKIPPED_ARTIST_REST = 3_600  # seconds
+SHUNNED_AT = -2  # plays less skips
+FAN_ODDS = 9.0  # a fan is this much likelier than others to play a track through
+MOST_STANDING = 3  # more plays or skips than this tell nothing more
+CHOSEN_STANDING = MOST_STANDING + 1  # of a pick, which no number of plays overtakes
+KIND_WEIGHT = 0.7  # of the kind of listener, beside the artist model, for a complete stranger
+OPTIMISM = 0.5  # standard deviations
+
+
+def is_newcomer(evidence: Evidence) -> bool:
+    return int(evidence.plays.sum()) < NEWCOMER_PLAYS
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Standings:
+    """How each artist stands with one listener."""
+
+    net: Scores  # (artists,) plays less skips, within bounds; 0 for one they have not met
+    shunned: Numbers  # just skipped, or skipped again and again
+
+    @classmethod
+    def of(cls, evidence: Evidence, artists: int, now: float) -> Self:
+        rows = evidence.log[-ROWS:]
+        rows = rows[rows["artist"] < artists]
+        is_skip = rows["how"] & int(How.SKIPPED) != 0
+        # Only the latest rows are held against an artist, so an old favourite can fall too.
+        met, latest, row_artists = np.unique(rows["artist"][::-1], True, True)
+        skips = np.bincount(row_artists, is_skip[::-1], len(met))
+        lately = np.bincount(row_artists, minlength=len(met)) - 2 * skips
+        just_skipped = (is_skip & (rows["time"] > now - SKIPPED_ARTIST_REST))[::-1][latest]
+
+        net = np.zeros(artists, np.float32)
+        net[evidence.played] = evidence.plays
+        net[met] -= skips
+        net.clip(-MOST_STANDING, MOST_STANDING, out=net)
+        net[evidence.picked] = CHOSEN_STANDING
+        net[evidence.disliked] = -MOST_STANDING
+        return cls(net, numbers(met[just_skipped | (lately <= SHUNNED_AT)]))
+
+
+def steered(
+    scores: Scores, hybrid: Hybrid, evidence: Evidence, community: Community, standings: Standings
+) -> Scores:
+    """The artist model's scores, drawn toward what the listener's kind likes.
+
+    While their kind is in doubt, an artist whom some kinds love comes before one whom all merely
+    accept, which explores. The pull fades with plays, and with artists that the listener chose.
+    """
+    tastes = hybrid.tastes
+    if not len(tastes.artists) or not is_newcomer(evidence):
+        return scores
+    by_radio = evidence.radio_plays if len(evidence.radio_plays) else 0
+    chosen = len(evidence.picked) + np.count_nonzero(evidence.plays > by_radio) / 4
+    weight = KIND_WEIGHT * (1 - evidence.plays.sum() / NEWCOMER_PLAYS) / (1 + chosen)
+
+    heard = numbers(np.flatnonzero(standings.net))
+    lifts = tastes.lifts(heard, FAN_ODDS ** standings.net[heard], OPTIMISM)
+    prior = np.add(community.fans, 0.5, dtype=np.float32)
+    if evidence.picture_counts:
+        prior = hybrid.pictures.scores(evidence, community) * community.listeners + 0.5
+    known = tastes.artists < len(scores)
+    prior[tastes.artists[known]] *= lifts[known]
+    return np.asarray(scores ** np.float32(1 - weight) * prior ** np.float32(weight), np.float32)
