@@ -12,6 +12,7 @@ import tempfile
 import time
 import uuid
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -99,12 +100,12 @@ def by_tuned_pandas():
 
 
 def measured(reader, path, count):
-    """CPU seconds and peak megabytes."""
+    """Seconds by the clock, and peak megabytes."""
     run = reader()
-    start = time.process_time()
+    start = time.perf_counter()
     assert run(path) == count
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return time.process_time() - start, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return time.perf_counter() - start, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
 def apart(function, *arguments):
@@ -126,6 +127,27 @@ def seconds_to_refuse(path):
     raise AssertionError("the archive was read")
 
 
+def refusal_of_a_workbook(path):
+    """Seconds and peak megabytes, for one whose few cells lie gigabytes apart."""
+    import openpyxl
+
+    from firstspin.errors import TooLargeError
+    from firstspin.readers import read
+
+    book = openpyxl.Workbook()
+    for row in range(1, 1_000_000, 100):
+        book.active.cell(row, 16_384, 1)
+    book.save(path)
+
+    def refuse(path):
+        with suppress(TooLargeError):
+            read(path)
+            return "read"
+        return "refused"
+
+    return measured(lambda: refuse, path, "refused")
+
+
 def rows(full):
     count, rounds = (19_000_000, 3) if full else (2_000_000, 5)
     size = f"{count:,} rows"
@@ -141,19 +163,24 @@ def rows(full):
         ours, our_peak, plain, _, tuned, their_peak = medians
         counting, counting_peak = apart(measured, by_inspect, path, count)
         refusal = apart(seconds_to_refuse, Path(folder, "listens.tsv.gz"))
+        seconds, peak_mb = apart(refusal_of_a_workbook, Path(folder, "listens.xlsx"))
 
     for name, theirs in [("pandas read_csv", plain), ("pandas read_csv, tuned", tuned)]:
-        peer = f"{name}, {theirs:.1f} CPU s"
-        yield Row("Read Last.fm-1K", "library", size, f"{ours:.1f} CPU s", peer, theirs / ours, 2)
+        peer = f"{name}, {theirs:.1f} s"
+        yield Row("Read Last.fm-1K", "library", size, f"{ours:.1f} s", peer, theirs / ours, 2)
     peer = f"pandas read_csv, tuned, {their_peak:,.0f} MB"
     for feature, result, peak in [
         ("Read Last.fm-1K, peak GB", f"{our_peak:,.0f} MB", our_peak),
         (
             "Read and count, peak GB",
-            f"{counting_peak:,.0f} MB, {counting:.1f} CPU s",
+            f"{counting_peak:,.0f} MB, {counting:.1f} s",
             counting_peak,
         ),
     ]:
         yield Row(feature, "library", size, result, peer, peak / 1e3, at_most=1)
     result = f"{refusal:.2f} CPU s"
     yield Row("Refuse a .gz bomb, seconds", "library", "11 GB", result, "", refusal, at_most=2)
+    result = f"{seconds:.2f} s, {peak_mb:,.0f} MB"
+    yield Row(
+        "Refuse an xlsx bomb, seconds", "library", "16 G cells", result, "", seconds, at_most=2
+    )

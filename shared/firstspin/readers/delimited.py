@@ -5,9 +5,7 @@ one does not swallow the rows after it.
 """
 
 import re
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -16,9 +14,8 @@ import polars as pl
 
 from firstspin.errors import InputError
 from firstspin.readers.cells import TOO_FEW, TOO_MANY, tidy
-from firstspin.readers.sources import MAX_LINES_IN_ROW, Source, occurrences
+from firstspin.readers.sources import MAX_LINES_IN_ROW, Source, ahead, occurrences
 
-BLOCKS_AT_ONCE = 2
 _QUOTED = r' *"(?:[^"]|"")*" *'
 _SHAPES = (("plays", r"\d"), ("time", r"\d|^ *$"))
 # polars takes text that starts so for compressed data, or for a byte-order mark.
@@ -63,7 +60,7 @@ class Grid:
     def frames(self, source: Source) -> Iterator[pl.DataFrame]:
         line = 1
         try:
-            for frame in _in_threads(self._cells, source.blocks()):
+            for frame in ahead(map(self._cells, ahead(source.blocks()))):
                 is_filled = pl.any_horizontal(pl.col(*self.places).is_not_null())
                 yield frame.with_row_index("line", line).filter(
                     is_filled, pl.col("line") >= self.first_line
@@ -91,20 +88,27 @@ class Grid:
             rows = rf"^(?:{cell}(?:[{separator}]{cell}){{{self.width - 1}}}\n)*$"
             if not pl.Series([block.decode()]).str.contains(rows).item():
                 return None
-        table = pl.read_csv(
+        schema = {str(place): pl.String for place in range(self.width)}
+        scan = pl.scan_csv(
             block,
             has_header=False,
             separator=separator,
             quote_char='"' if is_quoted else None,
-            schema={str(place): pl.String for place in range(self.width)},
+            schema=schema,
         )
-        # polars refuses a line that is too long, but fills out one that is too short.
-        is_full = is_quoted or occurrences(block, separator) == len(table) * (self.width - 1)
-        if not is_full:
-            return None
+        last = str(self.width - 1)
+        table = scan.select(*{last, *map(str, self.places.values())}).collect()
+        if not is_quoted:
+            # With this many separators, a line can be too short only if another is too long.
+            if occurrences(block, separator) != len(table) * (self.width - 1):
+                return None
+            if table[last].has_nulls():
+                scan.collect()  # polars refuses a line that is too long, if it reads every column
         unquote = None if is_quoted else self.dialect.unquote
         has_tabs = separator != "\t" and b"\t" in block
-        cells = {field: tidy(table[:, at], unquote, has_tabs) for field, at in self.places.items()}
+        cells = {
+            field: tidy(table[str(at)], unquote, has_tabs) for field, at in self.places.items()
+        }
         return pl.DataFrame(cells).with_columns(fault=pl.lit(None, pl.String))
 
     def _irregular(self, block: bytes) -> pl.DataFrame:
@@ -153,17 +157,3 @@ class Grid:
             if field in self.places
             for cells in rows
         )
-
-
-def _in_threads(
-    split: Callable[[bytes], pl.DataFrame], blocks: Iterator[bytes]
-) -> Iterator[pl.DataFrame]:
-    """As `map`, with the next blocks split while the caller works on this one."""
-    with ThreadPoolExecutor(BLOCKS_AT_ONCE) as pool:
-        waiting: deque[Future[pl.DataFrame]] = deque()
-        for block in blocks:
-            waiting.append(pool.submit(split, block))
-            if len(waiting) > BLOCKS_AT_ONCE:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()

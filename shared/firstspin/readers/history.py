@@ -16,7 +16,7 @@ from firstspin.readers.options import DEFAULTS, ReadOptions
 from firstspin.readers.owners import is_side_file, owners, stem
 from firstspin.readers.recognition import recognise
 from firstspin.readers.rows import NOBODY, SCHEMA, SCHEMA_WITH_SKIPS, SKIPS, Rows
-from firstspin.readers.sources import BLOCK_BYTES, Source, UnrecognisedError, sources
+from firstspin.readers.sources import BLOCK_BYTES, Source, UnrecognisedError, ahead, sources
 from firstspin.readers.twins import OtherSources, without_echoes
 
 EXAMPLES = 3
@@ -173,7 +173,7 @@ class History:
         """The rows to keep. The others are counted."""
         prefix = f"{file.source} " if file.source.is_member else ""
         kept, broken, first = 0, Counter[str](), dict[str, str]()
-        for frame in file.frames():
+        for frame in ahead(file.frames()):
             if frame["reason"].count():
                 skipped = frame.drop_nulls("reason").group_by("reason", maintain_order=True)
                 counts = skipped.agg(pl.len(), pl.col("line").head(EXAMPLES))

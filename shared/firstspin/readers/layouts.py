@@ -127,7 +127,7 @@ LAYOUTS = (
         "lastfm-to-csv",
         positions=("artist", "-album", "track", "time"),
         # Only its spelling of dates tells this from any other four columns.
-        shapes={"time": r"\d\d?\W[A-Za-z]{3}\W\d+\W+\d\d?:\d\d.*"},
+        shapes={"time": r"\d\d?\W+[^\W\d]{3,5}\W+\d+\W+\d\d?:\d\d.*"},
         not_listens=_NOW_PLAYING,
     ),
     Layout(
@@ -288,7 +288,7 @@ LAYOUTS = (
         _aliases(
             artist="track.artists", track="track.title", time="time", seconds_played="duration"
         ),
-        signs=("time", "track.artists", "origin"),
+        signs=("time", "track.artists", "track.title", "duration"),
         within=[("scrobbles",), ("list",)],
     ),
     Layout(

@@ -20,12 +20,15 @@ from firstspin.readers.times import Times
 
 _EARLIEST, _LATEST = 1e9, 2.2e9  # 2001 and 2039: other numbers are hardly times
 _OTHER_THAN_A_PLAYS_TIME = (
-    r"add|releas|birth|modif|updat|regist|sign|join|last|first|export|import|expir|publi|upload"
+    r"add|releas|birth|modif|updat|regist|sign|join|first|export|import|expir|publi|upload"
     r"|receiv|ingest|offline|album|(ac|user|track|artist)\w*creat|id$|number|size|bytes|phone|code"
 )
 _PLAYING = r"play|listen|stream|heard|scrobbl|watch|elapsed"
-_LENGTH = r"durat|length|time|milli|sec|minutes|(\b|_)(m?s|mins?)(\b|_)|[a-z]ms$"
+_LENGTH = (
+    r"^(played|listened)$|durat|length|time|milli|sec|minutes|(\b|_)(m?s|mins?)(\b|_)|[a-z]ms$"
+)
 _EVENT = r"(event|action|activity|interaction)(type|name|kind)?"
+_PERSON = r"(user)?(e?mail(address)?|login|nickname)|user(uuid|key|hash)|(be)?nutzer|usuario"
 _PLAYS = {"play", "played", "listen", "listened", "scrobble", "stream", "track", "song", "music"}
 _ENDS = {"end", "ended", "playend", "complete", "completed", "finish", "finished", "trackdone"}
 _STARTS = {"start", "started", "playstart", "begin", "nowplaying"}
@@ -44,6 +47,8 @@ def checked(table: Table, source: Source, chosen: Collection[str]) -> Table:
         table = _with_titles(table)
     if "time" not in chosen and _has_lengths_for_times(table):
         table = table.reading("time", None)
+    if "user" not in {*chosen, *table.found}:
+        table = _with_users(table)
     if "plays" in table.found:
         return table  # a total has no time, length or kind of its own
     if not {"time", "day"} & {*chosen}:
@@ -74,6 +79,13 @@ def _undecided(source: Source, table: Table, place: int, holds: str, field: str)
     )
 
 
+def _with_users(table: Table) -> Table:
+    for place, heading, values in _left_over(table):
+        if re.fullmatch(_PERSON, key(heading)) and values.n_unique() > 1:
+            return table.reading("user", place)
+    return table
+
+
 def _with_titles(table: Table) -> Table:
     """Beside a column of titles, one headed Track is a place on the album."""
     tracks = table.values(table.found["track"]) if "track" in table.found else []
@@ -96,7 +108,8 @@ def _has_lengths_for_times(table: Table) -> bool:
     steps = {int(after) - int(before) for before, after in pairwise(values)}
     are_days = all(30_000 < int(value) < 60_000 for value in values)  # as a spreadsheet has them
     is_library = "day" in table.found or {"album", "genre", "plays"} & {*map(key, table.headings)}
-    is_log = "user" in table.found or min(steps, default=0) >= 0 or max(steps) <= 0
+    is_in_order = min(steps, default=0) >= 0 or max(steps) <= 0
+    is_log = "user" in table.found or (is_in_order and not all(60 < int(v) < 900 for v in values))
     return not are_days and (bool(is_library) or not is_log or bool(_times_left_over(table)))
 
 
@@ -145,7 +158,7 @@ def _with_length(table: Table, source: Source) -> Table:
     ]
     for may_be_the_tracks, place, heading, values in sorted(lengths, key=lambda each: each[:2]):
         numbers = milliseconds(values, are_seconds=False)
-        if not _mostly(numbers < 1e8):
+        if not _mostly(numbers < 1e8) or numbers.is_in([0.0, 1.0]).all():
             continue
         in_ms = re.search(r"milli|(\b|_)ms|ms$", heading) or (numbers > 10_000).any()
         are_seconds = bool(re.search(r"(?<!milli)sec|(\b|_)s\)?$", heading)) or not in_ms

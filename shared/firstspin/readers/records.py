@@ -50,7 +50,7 @@ def json_table(source: Source, head: bytes, layouts: Sequence[Layout]) -> Table 
             # Tracks under an unknown key may be a library, and a list of artists a user's likes.
             is_in_doubt = layout.name == "table" and (
                 keys not in layout.within
-                or (not keys and head.lstrip().startswith(b"{") and not by_line)
+                or (not keys and not by_line and bool(re.match(rb"(?s)\s*\{.*\[\s*\{", head)))
                 or ("track" not in found and any(name.startswith("artists") for name in headings))
             )
             if found and (is_sure or not is_in_doubt):
@@ -91,7 +91,10 @@ def _document(source: Source) -> Values:
     except UnicodeError as error:
         raise InputError(source.not_utf8()) from error
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{source} is not valid JSON: {error}.") from error
+        start = content[:40].decode(errors="replace")
+        raise InputError(
+            f"{source}, which starts {start!r}, is not valid JSON: {error}."
+        ) from error
 
 
 def _records(value: Any, keys: Sequence[str], around: Record) -> Iterator[Record | None]:

@@ -21,6 +21,7 @@ _KINDS = {
 _API_ERRORS = (
     rb'(?s)\A\s*\{(?=.*"errors?"\s*:).*"(?:message|error_description)"\s*:\s*"([^"]+)"',
     rb'(?s)\A\s*\{.*"error"\s*:\s*"([^"]+)"',
+    rb'\A\s*\{\s*"(?:detail|message)"\s*:\s*"([^"]+)"\s*\}',
     rb"<error[^>]*>([^<]+)",
 )
 _MAX_ANSWER_BYTES = 2_000  # an error or an empty page is short

@@ -8,17 +8,20 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path, PurePosixPath
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 
 from firstspin.errors import InputError, TooLargeError
 from firstspin.readers.options import ReadOptions
 from firstspin.readers.workbooks import sheets_as_csv
+
+T = TypeVar("T")
 
 BLOCK_BYTES = 16 << 20
 HEAD_BYTES = 128 << 10
@@ -221,6 +224,15 @@ def _unpacking(
         raise
     except damage as error:
         raise InputError(f"{_printable(path)} cannot be read: {error}.") from error
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, each made in a thread while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def occurrences(data: bytes, character: str) -> int:

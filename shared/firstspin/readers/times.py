@@ -54,8 +54,10 @@ class Times:
             if times["seconds"].null_count() == texts.null_count():
                 break
             parsed = _from_iso(texts, spelling) if spelling else self._from_words(texts)
-            is_open = times["seconds"].is_null()
-            times = pl.DataFrame([new.zip_with(is_open, times[new.name]) for new in parsed])
+            if times["seconds"].count():
+                is_open = times["seconds"].is_null()
+                parsed = pl.DataFrame([new.zip_with(is_open, times[new.name]) for new in parsed])
+            times = parsed
         seconds = pl.col("seconds")
         return times.with_columns(pl.col("is_vague").fill_null(False) | (seconds == 0))
 

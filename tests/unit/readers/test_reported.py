@@ -152,3 +152,10 @@ def test_months_in_other_languages(rows, day):
 def test_a_list_of_favourites_is_not_one_listen(rows, document):
     with pytest.raises(InputError, match="no known layout"):
         rows(json.dumps(document), "artist")
+
+
+def test_people_under_another_heading_are_not_one_user(rows):
+    assert rows("Email,artist,plays\na@x.org,Air,1\nb@x.org,Air,2", "user") == [
+        "a@x.org",
+        "b@x.org",
+    ]
