@@ -13,7 +13,10 @@ from firstspin.readers.sources import HEAD_BYTES, Source
 
 SEPARATORS = "\t,;|"
 HEADER_WITHIN = 60  # lines
-_ARTIST_HEADING = r"(?i)(?<!unknown )(?<!the )\b(artist[ae]?|grupo|groupe|künstler|interpret|wykonawca|исполнитель)\b"
+_ARTIST_HEADING = (
+    r"(?i)(?<!unknown )(?<!the )"
+    r"\b(artist[ae]?|grupo|groupe|künstler|interpret|wykonawca|исполнитель)\b"
+)
 _FIGURE = r"[\d.,]+|.*\d:\d\d.*|\d+\W\w+\W\d+"  # a number, a time or a date
 Rows = list[list[str]]
 

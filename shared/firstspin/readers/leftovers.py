@@ -87,9 +87,10 @@ def _with_users(table: Table) -> Table:
 
 
 def _with_titles(table: Table) -> Table:
-    """Beside a column of titles, one headed Track is a place on the album."""
+    """A player heads titles Name, and beside them Track is a place on the album."""
     tracks = table.values(table.found["track"]) if "track" in table.found else []
-    if tracks and all(re.fullmatch(r"\d\d?(/\d\d?)?", track) for track in tracks):
+    is_a_players = tracks or "album" in map(key, table.headings) or _has_lengths_for_times(table)
+    if is_a_players and all(re.fullmatch(r"\d\d?(/\d\d?)?", track) for track in tracks):
         for place, heading, _ in _left_over(table):
             if key(heading) in ("title", "name", "song"):
                 return table.reading("track", place)

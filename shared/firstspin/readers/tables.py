@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -61,18 +62,38 @@ def read_table(
     An empty cell is null, and so is every cell of an optional column that the file lacks. Of a
     workbook, the first sheet that has the required columns is read.
     """
-    *others, last = _sheets(path, options)
-    for sheet in others:
-        with suppress(UnrecognisedError):
-            return named_columns(sheet, columns, required)
-    return named_columns(last, columns, required)
+    return _named(_sheets(path, options), columns, required)
 
 
 def named_columns(source: Source, columns: Aliases, required: Sequence[str]) -> pl.DataFrame:
+    return _named([source], columns, required)
+
+
+def every_column(
+    path: Path | str, columns: Aliases, required: Sequence[str], options: ReadOptions = DEFAULTS
+) -> tuple[list[str], pl.DataFrame]:
+    """The headings of the table that `read_table` would read, and "column 1" and so on, as text."""
+    source, table = _first_table(_sheets(path, options), columns, required)
+    found = {f"column {place + 1}": place for place in range(len(table.headings))}
+    aliases = {field: [table.headings[place]] for field, place in found.items()}
+    table = replace(table, found=found, layout=Layout("table", aliases))
+    return list(table.headings), _whole(source, table, found).select(*found)
+
+
+def _named(sheets: list[Source], columns: Aliases, required: Sequence[str]) -> pl.DataFrame:
+    return _whole(*_first_table(sheets, columns, required), columns).select(*columns)
+
+
+def _first_table(
+    sheets: list[Source], columns: Aliases, required: Sequence[str]
+) -> tuple[Source, Table]:
     aliases = {field: (field, *others) for field, others in columns.items()}
-    layout = Layout("table", aliases, needs=[(field,) for field in required])
+    layouts = [Layout("table", aliases, needs=[(field,) for field in required])]
     wanted = f"header that names {' and '.join(required) or ' or '.join(columns)}"
-    return _whole(source, open_table(source, [layout], wanted), columns).select(*columns)
+    for sheet in sheets[:-1]:
+        with suppress(UnrecognisedError):
+            return sheet, open_table(sheet, layouts, wanted)
+    return sheets[-1], open_table(sheets[-1], layouts, wanted)
 
 
 def read_groups(path: Path | str, options: ReadOptions = DEFAULTS) -> dict[str, str]:

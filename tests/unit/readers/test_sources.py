@@ -11,6 +11,7 @@ import pytest
 
 from firstspin.errors import InputError, TooLargeError
 from firstspin.readers import ReadOptions, playcounts, read, read_table, read_together
+from firstspin.readers.tables import every_column
 
 BARE = "artist,plays\nAir,6\n"
 
@@ -163,6 +164,8 @@ def test_deezers_workbook_is_one_persons_listening(rows):
 def test_a_table_is_found_on_any_sheet(write):
     path = write(workbook(Notes=[["Ask Ann"]], Bands=[["Artist"], ["Earth, Wind"]]), "a.xlsx")
     assert read_table(path, {"artist": []}, ["artist"]).rows() == [("Earth, Wind",)]
+    headings, table = every_column(path, {"artist": []}, ["artist"])
+    assert (headings, table.to_dicts()) == (["Artist"], [{"column 1": "Earth, Wind"}])
 
 
 @pytest.mark.parametrize(
