@@ -103,7 +103,8 @@ def _has_lengths_for_times(table: Table) -> bool:
         return False
     values = table.values(table.found["time"])
     if values and all(re.match(CLOCK, value) for value in values):
-        return "day" not in table.found and not _times_left_over(table)
+        has_days = "day" in table.found or any(_times_left_over(table).values())
+        return "plays" in table.found or not has_days
     if not values or not all(re.fullmatch(r"[1-9]\d{1,6}", value) for value in values):
         return False
     steps = {int(after) - int(before) for before, after in pairwise(values)}

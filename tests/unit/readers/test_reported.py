@@ -50,6 +50,7 @@ def test_every_reported_file_gives_its_expected_values(data):
         "artist,time,action\nAir,1709639800,play\nAir,1709640000,complete\nMuse,1709640300,play",
         "artist,time,status\nAir,1709640000,Played\nMuse,1709640300,Skipped",
         "artist,time,end_reason\nAir,1709640000,done\nMuse,1709640300,skipped",
+        "artist,Time,Last Played\nAir,3:20,2024-03-05 12:00",
         "artist,Time,Played on\nAir,12:00,2024-03-05",
         "artist,begin_ts,finish_ts,added\nAir,1709640000,1709640200,1609640000",
         'artist,time,ms_played\nAir,1709640000,"200,000"\nMuse,1709640300,"4,000"',
@@ -84,7 +85,8 @@ def test_a_column_in_doubt_is_named_and_can_be_passed_over(rows, text, heading, 
 
 @pytest.mark.parametrize("lengths", [("200", "181", "240"), ("3:20", "3:01", "4:00")])
 def test_a_tracks_length_is_not_its_time(rows, lengths):
-    text = "Artist,Title,Time,Plays\nAir,Run,{},2\nAir,Up,{},\nMuse,Go,{},\n".format(*lengths)
+    text = "Artist,Time,Plays,Last Played\nAir,{},2,2024-03-05\nAir,{},,\nMuse,{},,\n"
+    text = text.format(*lengths)
     assert rows(text, "artist", "plays", "time") == [("Air", 2, None)]
 
 
