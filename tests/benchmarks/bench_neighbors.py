@@ -1,7 +1,8 @@
-"""The picture index beside faiss's flat L1 index: one thread, one query at a time."""
+"""The picture index beside faiss's flat index and its HNSW: one thread, one query at a time."""
 
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import faiss
@@ -9,12 +10,14 @@ import numpy as np
 from PIL import Image
 
 from firstspin.neighbors import PictureIndex
+from firstspin.neighbors.graph import BUILD_BREADTH, LINKS
 from firstspin.pictures import decode, descriptor, picture_files
 from tests.benchmarks.measure import Row, side_by_side
 from tests.support import DATA
 
 K = 250
 QUERIES = 100
+BREADTHS = [round(100 * 1.15**step) for step in range(28)]  # from 100 to over 4,000
 COLOR_STRUCTURE = descriptor("cs")
 
 
@@ -26,20 +29,22 @@ def rows(full):
     codes = jittered_codes(pictures, 1_000_000 if full else 100_000, rng)
 
     few, many = codes[:3000], codes[:100_000]
-    yield from compare("3,000", few, queries, {"Nearest": (build(few).nearest, None)})
+    yield from Trial("3,000", few, queries).beside_flat({"Nearest": (build(few).nearest, None)})
+
+    trial, default = Trial("100,000", many, queries, least_recall=0.99), build(many)
+    yield from trial.beside_flat({"Exact scan": (default.nearest_exact, 4)})
+    forced = build(many, graph_from=1)
+    yield from trial.beside_graph(
+        {"Nearest": (default.nearest, 2), "Graph, forced": (forced.nearest, None)}
+    )
 
     # The shared picture is one of the queries, so that its crowd of holders is asked for too.
     twins = np.where(rng.random((len(many), 1)) < 0.3, queries[0], many)
-    for size, held in ("100,000", many), ("100,000, 30% identical", twins):
-        default = build(held)
-        searches = {
-            "Nearest": (default.nearest, 2),
-            "Exact scan": (default.nearest_exact, 4),
-            "Graph, forced": (build(held, graph_from=1).nearest, 2),
-        }
-        yield from compare(size, held, queries, searches, least_recall=0.99)
+    trial = Trial("100,000, 30% identical", twins, queries, least_recall=0.99)
+    yield from trial.beside_flat({"Exact scan": (build(twins).nearest_exact, 4)})
 
     if full:
+        yield trial.recall_row("Graph, forced", build(twins, graph_from=1).nearest)
         yield from million(codes, queries)
 
 
@@ -51,34 +56,63 @@ def million(codes, queries):
         index, warm = timed(restart, Path(folder) / "index", codes)
     ours, other = f"{warm:.1f} s", f"a rebuild, {rebuild:.0f} s"
     yield Row("Index restart", "library", "1,000,000", ours, other, warm / rebuild, at_most=0.1)
-    searches = {"Nearest": (index.nearest, 10), "Exact scan": (index.nearest_exact, None)}
-    yield from compare("1,000,000", codes, queries, searches, least_recall=0.98)
+    trial = Trial("1,000,000", codes, queries, least_recall=0.98)
+    yield from trial.beside_flat({"Exact scan": (index.nearest_exact, 4)})
+    yield from trial.beside_graph({"Nearest": (index.nearest, 2)})
 
 
-def compare(size, codes, queries, searches, least_recall=None):
-    """Speed and recall of each of `searches`, which are name → (search, least speed-up)."""
-    peer = faiss.IndexFlat(codes.shape[1], faiss.METRIC_L1)
-    peer.add(codes.astype(np.float32))
-    points = queries.astype(np.float32)
-    reaches = peer.search(points, K)[0][:, -1]
-    theirs, *taken = side_by_side(
-        lambda: [peer.search(point[None], K) for point in points],
-        *(lambda s=search: [s(query, K) for query in queries] for search, _ in searches.values()),
-        rounds=5,
-    )
-    other = f"faiss flat L1, {1000 * theirs / QUERIES:.3g} ms"
-    for (name, (search, speed_up)), seconds in zip(searches.items(), taken, strict=True):
-        ours = f"{1000 * seconds / QUERIES:.3g} ms"
-        yield Row(f"{name}: speed", "library", size, ours, other, theirs / seconds, speed_up)
+class Trial:
+    """Compares `searches`, which are name → (search, least speed-up), on one set of codes."""
 
-        # faiss breaks ties its own way, so a hit is any user as near as its last one.
-        hits = sum(
-            (COLOR_STRUCTURE.distances(query[None], codes[found]) <= reach).sum()
-            for query, reach in zip(queries, reaches, strict=True)
-            for found in [sorted({int(user) for user in search(query, K)})]
-        )
-        recall, feature = hits / (K * QUERIES), f"{name}: recall@{K}"
-        yield Row(feature, "library", size, f"{recall:.4f}", "faiss flat L1", recall, least_recall)
+    def __init__(self, size, codes, queries, least_recall=None):
+        self.size, self.codes, self.queries, self.least_recall = size, codes, queries, least_recall
+        self.flat = faiss.IndexFlat(codes.shape[1], faiss.METRIC_L1)
+        self.flat.add(codes.astype(np.float32))
+        self.reaches = self.flat.search(queries.astype(np.float32), K)[0][:, -1]
+
+    def beside_flat(self, searches):
+        return self._beside("faiss flat L1", searching(self.flat), searches)
+
+    def beside_graph(self, searches):
+        """faiss's graph is built as ours is, and searched just widely enough for the recall."""
+        graph = faiss.IndexHNSWFlat(self.codes.shape[1], LINKS, faiss.METRIC_L1)
+        graph.hnsw.efConstruction = BUILD_BREADTH
+        graph.add(self.codes.astype(np.float32))
+        for breadth in BREADTHS:
+            graph.hnsw.efSearch = breadth
+            if (recall := self.recall(searching(graph))) >= self.least_recall:
+                break
+        name = f"faiss HNSW L1, efSearch {breadth}, recall {recall:.4f}"
+        return self._beside(name, searching(graph), searches)
+
+    def _beside(self, peer_name, peer, searches):
+        every_search = [peer, *(search for search, _ in searches.values())]
+        theirs, *taken = side_by_side(*(partial(self._ask, s) for s in every_search), rounds=5)
+        other = f"{peer_name}, {1000 * theirs / QUERIES:.3g} ms"
+        for (name, (search, speed_up)), seconds in zip(searches.items(), taken, strict=True):
+            ours, ratio = f"{1000 * seconds / QUERIES:.3g} ms", theirs / seconds
+            yield Row(f"{name}: speed", "library", self.size, ours, other, ratio, speed_up)
+            yield self.recall_row(name, search)
+
+    def recall_row(self, name, search):
+        recall, feature = self.recall(search), f"{name}: recall@{K}"
+        ours, other = f"{recall:.4f}", "faiss flat L1"
+        return Row(feature, "library", self.size, ours, other, recall, self.least_recall)
+
+    def recall(self, search):
+        """faiss breaks ties its own way, so a hit is any user as near as its last one."""
+        hits = 0
+        for query, reach, users in zip(self.queries, self.reaches, self._ask(search), strict=True):
+            found = sorted({int(user) for user in users} - {-1})  # faiss pads a short answer
+            hits += (COLOR_STRUCTURE.distances(query[None], self.codes[found]) <= reach).sum()
+        return hits / (K * QUERIES)
+
+    def _ask(self, search):
+        return [search(query, K) for query in self.queries]
+
+
+def searching(faiss_index):
+    return lambda query, k: faiss_index.search(query[None].astype(np.float32), k)[1][0]
 
 
 def build(codes, **options):

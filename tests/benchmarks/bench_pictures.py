@@ -34,7 +34,8 @@ def rows(full):
             ours / floor,
             at_most=at_most,
         )
-    yield camera_photograph()
+    for size in (4000, 3000), (1080, 1080):
+        yield upload(size)
 
 
 def decode_with_pillow(files):
@@ -42,20 +43,31 @@ def decode_with_pillow(files):
         Image.open(io.BytesIO(file)).load()
 
 
-def camera_photograph():
+def upload(size):
+    """Both leave the work to libjpeg, which must read every coefficient, so Pillow is the floor."""
     file = io.BytesIO()
     photo = Image.open(DATA / "mpeg7" / "pictures" / "astronaut_512x512.png")
-    photo.resize((4000, 3000)).save(file, "JPEG", quality=90)
-    ours, plain = side_by_side(
-        partial(decode, file.getvalue()),
-        lambda: Image.open(io.BytesIO(file.getvalue())).resize((SIDE, SIDE)),
+    photo.resize(size).save(file, "JPEG", quality=90)
+    ours, *pillows = side_by_side(
+        *(partial(way, file.getvalue()) for way in (decode, by_thumbnail, by_draft)), rounds=15
     )
+    floor, way = min(zip(pillows, ("thumbnail()", "draft() and resize()"), strict=True))
     return Row(
         "Decoding an upload",
         "library",
-        "a photograph enlarged to 12 megapixels",
-        f"{ours * 1e3:.0f} ms",
-        f"Pillow's open and resize, {plain * 1e3:.0f} ms",
-        plain / ours,
-        at_least=2,
+        f"a photograph enlarged to {size[0]} × {size[1]}",
+        f"{ours * 1e3:.1f} ms",
+        f"Pillow's {way}, {floor * 1e3:.1f} ms",
+        ours / floor,
+        at_most=1.3,
     )
+
+
+def by_thumbnail(data):
+    Image.open(io.BytesIO(data)).thumbnail((SIDE, SIDE))
+
+
+def by_draft(data):
+    image = Image.open(io.BytesIO(data))
+    image.draft(None, (SIDE, SIDE))
+    image.resize((SIDE, SIDE))
