@@ -33,7 +33,7 @@ _BEFORE_GUESTS = re.compile(
 _BETWEEN_GUESTS = re.compile(r"[,;•] | & | (?:feat|ft)\.? ", re.IGNORECASE)
 _LENGTH_IN_FEET = re.compile(r"\d+ ft\b", re.IGNORECASE)  # as in the band 10 Ft. Ganja Plant
 # What players and taggers write where they know of no artist, without any brackets around it.
-_NOBODY = frozenset(
+NOBODY = frozenset(
     {
         "unknown",
         "unknown artist",
@@ -66,7 +66,7 @@ def lead_artist(credit: str) -> str | None:
     """
     name, _ = _split_credit(credit)
     key = title_key(name)
-    if not key or key.strip("[]<>()") in _NOBODY:
+    if not key or key.strip("[]<>()") in NOBODY:
         return None
     return _with_the_in_front(name)
 

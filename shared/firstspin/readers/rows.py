@@ -8,7 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from firstspin.errors import InputError
-from firstspin.names import _NOBODY as PLACEHOLDERS
+from firstspin.names import NOBODY as PLACEHOLDERS
 from firstspin.names import lead_artist
 from firstspin.preferences import MAX_NAME_LENGTH, MAX_PLAYS, MAX_SECONDS_AHEAD
 from firstspin.readers.cells import Table, tidy

@@ -182,6 +182,7 @@ def test_an_ambiguous_date_needs_its_order(read):
         ("city,tags\nDuluth,indie\n", "artist"),
         ("artist,city\n", "lists no artists"),
         ("artist,city\nLow,Duluth\n,Paris\n", "'Paris' but no artist"),
+        ("artist,track,duration\n,,-\n,,s\nLow,Words,9\n", "'s' but no artist"),
         ("artist,playable\nLow,perhaps\n", "'Low' the playable 'perhaps'"),
         ("artist,show_time\nLow,soon\n", "'Low' the show_time 'soon'"),
         ("artist,track,duration\nLow,Words,225000\n", "rename 'duration' to duration_ms"),

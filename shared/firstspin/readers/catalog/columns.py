@@ -7,8 +7,7 @@ import polars as pl
 from firstspin.errors import InputError
 from firstspin.readers.layouts import Layout
 from firstspin.readers.options import ReadOptions
-from firstspin.readers.sources import sources
-from firstspin.readers.tables import open_table, read_table
+from firstspin.readers.tables import every_column
 
 _PLAIN = {
     "artist": "artist artist_name artists artist_names track_artist artname band performer "
@@ -44,7 +43,8 @@ class Columns:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         if unknown := options.columns.keys() - set(FIELDS):
             raise InputError(f"A catalogue has no field {min(unknown)}: only {', '.join(FIELDS)}.")
-        self._headings, self._text = _text(path, options)
+        known = {f: [options.columns.get(f, f), *each.split()] for f, each in _PLAIN.items()}
+        self._headings, self._text = every_column(path, known, ["artist"], options)
         self._places: dict[str, int] = {}
         for field, column in options.columns.items():
             if not self._take(field, column):
@@ -97,15 +97,3 @@ class Columns:
         taken = self._places.values()
         free = ["" if place in taken else each for place, each in enumerate(self._headings)]
         return Layout("column", {"column": headings}).find(free).get("column")
-
-
-def _text(path: Path, options: ReadOptions) -> tuple[list[str], pl.DataFrame]:
-    """The headings, and every column as text."""
-    known = {f: [options.columns.get(f, f), *headings.split()] for f, headings in _PLAIN.items()}
-    files = [] if path.is_dir() else sources(path, options)
-    if len(files) != 1:
-        raise InputError(f"{path} is not a single table.")
-    layout = Layout("table", known, needs=[("artist",)])
-    headings = list(open_table(files[0], [layout], "header that names artist").headings)
-    columns = {f"column {n}": (str(n), heading) for n, heading in enumerate(headings, 1)}
-    return headings, read_table(path, columns, [], options)

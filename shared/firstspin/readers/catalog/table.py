@@ -15,7 +15,7 @@ from firstspin.readers.catalog.rows import SCHEMA, CatalogRows
 from firstspin.readers.options import DEFAULTS, ReadOptions
 
 MAX_TAGS = 100  # in one row
-_NOT_KNOWN = ["NaN", "nan", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-"]
+_NO_DURATION = ["NaN", "nan", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-"]
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)  # a spreadsheet's last row
 _MEANINGS = {
     **dict.fromkeys(["playable", "track_playable", "explicit"], "yes or no"),
@@ -61,6 +61,7 @@ def read_catalog_table(path: Path, options: ReadOptions = DEFAULTS) -> CatalogRo
 
 def _filled_in(path: Path, cells: pl.DataFrame) -> pl.DataFrame:
     """An id stands in for a missing name, and a show's day joins its time."""
+    cells = cells.with_columns(pl.col("duration").replace(_NO_DURATION, None))
     cells = cells.filter(pl.any_horizontal(pl.all().is_not_null()))
     if cells.is_empty():
         raise InputError(f"{path} lists no artists.")
@@ -72,7 +73,6 @@ def _filled_in(path: Path, cells: pl.DataFrame) -> pl.DataFrame:
     cells = cells.with_columns(
         pl.coalesce("artist", "artist_id"),
         pl.coalesce("track", "track_id"),
-        pl.col("duration").replace(_NOT_KNOWN, None),
         show_time=pl.coalesce(
             pl.when(is_clock).then(day.str.replace(r"[ T]00:00(:00)?$", "") + " " + time), time, day
         ),
