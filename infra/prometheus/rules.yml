@@ -18,6 +18,24 @@ groups:
         annotations:
           summary: "The chart would do better on {{ $labels.signal }}."
 
+      - alert: FirstspinRadioSkipped
+        expr: max(firstspin_radio_drift) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The radio's tracks are skipped more, and another audience is not why.
+
+      - alert: FirstspinRadioWorseThanControl
+        expr: >-
+          max by (segment) (
+            firstspin_radio_control_difference{segment=~"all|newcomer", estimate="high"}
+          ) < 0
+          and on (segment) max by (segment) (firstspin_radio_tracks) >= 1000
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The control group plays more tracks through (segment: {{ $labels.segment }})."
+
       - alert: FirstspinFitFailed
         expr: sum(increase(firstspin_fits_total{outcome="failed"}[15m])) > 0
         labels: {severity: warning}
@@ -66,3 +84,19 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.service }} could not process records of {{ $labels.topic }}."
+
+  - name: store
+    rules:
+      - alert: FirstspinNoReplica
+        expr: max(firstspin_redis_primaries_without_replica) > 0
+        for: 2m # a failover leaves a primary alone until the old one is back
+        labels: {severity: warning}
+        annotations:
+          summary: "Redis primaries that have lost their replicas: {{ $value }}."
+
+      - alert: FirstspinErasureOverdue
+        expr: max(firstspin_erasure_overdue_seconds) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Erased data is still on Redis's disk, past its deadline.

@@ -108,3 +108,64 @@ tests:
           - exp_labels: {severity: warning, service: descriptor, topic: avatar-uploaded}
             exp_annotations: {summary: descriptor could not process records of avatar-uploaded.}
       - {eval_time: 25m, alertname: FirstspinDeadLetters}
+
+  - name: the skip alarm fires within two minutes, once for all replicas, and not for no data
+    interval: 1m
+    input_series:
+      - {series: 'firstspin_radio_drift{instance="a"}', values: NaN NaN NaN 0 0 1x5}
+      - {series: 'firstspin_radio_drift{instance="b"}', values: NaN NaN NaN 0 0 1x5}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: FirstspinRadioSkipped}
+      - {eval_time: 4m, alertname: FirstspinRadioSkipped}
+      - eval_time: 6m
+        alertname: FirstspinRadioSkipped
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The radio's tracks are skipped more, and another audience is not why.
+
+  - name: losing to the control group takes an interval below zero, on enough tracks
+    interval: 1m
+    input_series:
+      - series: 'firstspin_radio_control_difference{segment="all", estimate="low"}'
+        values: -0.2x90
+      - series: 'firstspin_radio_control_difference{segment="all", estimate="high"}'
+        values: 0.1x44 -0.1x45
+      - {series: 'firstspin_radio_tracks{segment="all"}', values: 5000x90}
+      - series: 'firstspin_radio_control_difference{segment="newcomer", estimate="high"}'
+        values: -0.1x90
+      - {series: 'firstspin_radio_tracks{segment="newcomer"}', values: 40x90}
+    alert_rule_test:
+      - {eval_time: 40m, alertname: FirstspinRadioWorseThanControl}
+      - eval_time: 80m
+        alertname: FirstspinRadioWorseThanControl
+        exp_alerts:
+          - exp_labels: {severity: warning, segment: all}
+            exp_annotations:
+              summary: "The control group plays more tracks through (segment: all)."
+
+  - name: a primary that stays without a replica fires, and a quick failover does not
+    interval: 1m
+    input_series:
+      - {series: 'firstspin_redis_primaries_without_replica{instance="a"}', values: 0 1 1 0x2 2x5}
+      - {series: 'firstspin_redis_primaries_without_replica{instance="b"}', values: 0x11}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: FirstspinNoReplica}
+      - eval_time: 9m
+        alertname: FirstspinNoReplica
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Redis primaries that have lost their replicas: 2."}
+
+  - name: an overdue erasure fires until the file has been rewritten
+    interval: 1m
+    input_series:
+      - {series: firstspin_erasure_overdue_seconds, values: 0x4 60+60x4 0x4}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: FirstspinErasureOverdue}
+      - eval_time: 7m
+        alertname: FirstspinErasureOverdue
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Erased data is still on Redis's disk, past its deadline."}
+      - {eval_time: 12m, alertname: FirstspinErasureOverdue}

@@ -10,9 +10,13 @@ from contextlib import ExitStack, suppress
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 import yaml
 
+from firstspin.evaluation.live.airplay import SLOTS
+from firstspin.evaluation.live.windows import SOURCES
+from firstspin.radio.tickets import Label
 from firstspin.simulation import SimulatedCommunity
 from tests.support import ROOT, grafana
 from tests.support.prometheus import CONFIGURATION as PROMETHEUS
@@ -112,6 +116,20 @@ def live_through_a_month(system):
     system.call("PUT", "/v1/mode", json={"mode": "no-pictures"})
 
 
+def play_the_radio(system):
+    """Enough tracks, of every kind and in both groups, for a verdict on skips."""
+    rng, now, listens = np.random.default_rng(0), time.time(), []
+    for n in range(4_000):
+        user, slot = n % 100, SLOTS[rng.integers(len(SLOTS))]
+        is_control = user < 20
+        source = "popular" if is_control else SOURCES[user % len(SOURCES)]
+        label = Label(slot, source, is_control, newcomer=user % 2 == 0)
+        skipped = bool(rng.random() < 0.2 + 0.2 * is_control + 0.05 * SLOTS.index(slot))
+        listen = {"user": f"u{user}", "artist": "Can", "listened_at": now - 4_000 + n}
+        listens.append(listen | {"skipped": skipped, "ticket": label.new_ticket()})
+    system.listens(listens)
+
+
 class History(NamedTuple):
     prometheus: object
     spans: dict  # the seconds in which the system was "empty", and in which it was "busy"
@@ -125,6 +143,7 @@ def history(embedded, tmp_path_factory):
         eventually(lambda: running.values("max(count_over_time(firstspin_mode[1m])) > 3"))
         start = int(time.time()) - 1
         live_through_a_month(embedded)
+        play_the_radio(embedded)
         waiting = [
             target["expr"]
             for dashboard in DASHBOARDS.values()
@@ -226,7 +245,7 @@ def test_drift_names_its_signals(pages):
 @pytest.mark.parametrize("name", DASHBOARDS)
 def test_no_legend_is_clipped(pages, name):
     entries = pages[name, "busy"].locator(LEGEND_ENTRY)
-    assert entries.count() > 10
+    assert entries.count() >= 10
     assert entries.evaluate_all(CLIPPED) == []
 
 

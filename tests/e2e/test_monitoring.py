@@ -2,10 +2,12 @@
 
 import io
 import json
+import re
 
 import pytest
 from PIL import Image
 
+from firstspin.radio.tickets import Label
 from firstspin.simulation import SimulatedCommunity
 from tests.support import firstspin
 from tests.support.system import READ_KEY, eventually, names, up
@@ -38,6 +40,20 @@ def test_live_lists_are_scored_on_listens_and_never_on_totals_or_backfills(syste
     assert (quality["discovery"]["served"], quality["precision"]["served"]) == (0.5, 0.25)
     assert (quality["precision"]["lists"], quality["drift"]) == (1, "no-data")
     assert "0.2500" in system.command("quality").stdout
+
+
+def test_a_reported_ticket_counts_once_toward_the_share_played_through(system):
+    assert system.get("/v1/quality")["radio"]["played_through"] is None
+    label, listen = Label("new", "picture", False, True), {"user": "on air", "artist": "Yes"}
+    heard = [listen | {"ticket": label.new_ticket(), "skipped": n == 0} for n in range(4)]
+    old = [listen | {"ticket": label.new_ticket(), "skipped": True}]
+    system.call("POST", "/v1/listens?wait=true&backfill=true", json=old)
+    for listens in (heard[:3], [listen], heard):
+        system.listens(listens)
+
+    radio = quality_once(system, lambda quality: quality["radio"]["tracks"] >= 4)["radio"]
+    assert (radio["tracks"], radio["played_through"]) == (4, 0.75)
+    assert re.search(r"newcomer\W+4\W+75.0%", system.command("quality").stdout)
 
 
 def test_the_switch_drops_pictures_or_falls_back_to_the_chart_from_the_next_read(system):

@@ -1,4 +1,4 @@
-"""The monitor service: scores served lists on what their users did next.
+"""The monitor service: scores served lists on what their users did next, and watches the radio.
 
 All of its state is in Redis. Every replica takes in events and exports the figures, and the one
 that holds the lease closes windows.

@@ -33,7 +33,7 @@ def mode(
 
 @commands.command()
 def quality(as_json: JsonFlag = False) -> None:
-    """Show how the served lists do against the chart, and whether they are getting worse."""
+    """Show how the lists and the radio are doing, and whether they are getting worse."""
     result = call("GET", "/v1/quality")
     if as_json:
         print_json(result)
@@ -59,6 +59,37 @@ def quality(as_json: JsonFlag = False) -> None:
                 f"{name}: {control['difference']:+.4f} [{control['low']:+.4f}, "
                 f"{control['high']:+.4f}] against the control group's {control['control']:.4f}."
             )
+    if result["radio"]["tracks"]:
+        print()
+        _print_radio(result["radio"])
+
+
+def _print_radio(radio: dict[str, Any]) -> None:
+    rows = [
+        (
+            each["by"],
+            each["name"],
+            f"{each['tracks']:,}",
+            _with_interval(each["played_through"], each, ".1%"),
+            _with_interval(each["control"]["difference"], each["control"], "+.1%"),
+        )
+        for each in [radio | {"by": "all", "name": "all"}, *radio["segments"]]
+        if each["tracks"]
+    ]
+    alarm = radio["alarm"]
+    columns = ["By", "Segment", "Tracks", "Played through", "Less the control group"]
+    print_table(columns, rows, f"The radio's skip alarm: {alarm['verdict']}.")
+    if alarm["verdict"] == "drifting":
+        print(
+            f"Listeners play {alarm['play_ratio']:.0%} as many tracks through as expected of them."
+        )
+
+
+def _with_interval(value: float | None, figures: dict[str, Any], style: str) -> str:
+    if value is None:
+        return "n/a"
+    low, high = figures["low"], figures["high"]
+    return f"{value:{style}}" + ("" if low is None else f" [{low:{style}}, {high:{style}}]")
 
 
 def _figures(segment: dict[str, Any]) -> tuple[str, str, str]:

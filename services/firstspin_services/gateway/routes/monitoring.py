@@ -35,7 +35,7 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
 
     @app.get("/v1/quality", **documented(ok=Quality))
     async def quality() -> Response:
-        """How the served lists do against the chart, and whether they are getting worse."""
+        """How the lists and the radio are doing, and whether they are getting worse."""
         summary = await summaries.read()
         return json_response(msgspec.Raw(summary) if summary else Quality())
 
