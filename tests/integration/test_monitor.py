@@ -1,4 +1,4 @@
-"""The monitor's handlers on a real Redis, with the clock in the test's hand."""
+"""The monitor's handlers on a real Redis and a real Cluster, with the clock in the test's hand."""
 
 import asyncio
 import math
@@ -18,6 +18,7 @@ from firstspin.events import (
 )
 from firstspin.radio.tickets import Label
 from firstspin.service import Context
+from firstspin.settings import Settings
 from firstspin.settings.monitor import MonitorSettings
 from firstspin.store import keys
 from firstspin.store.listeners.editing import Records
@@ -41,6 +42,7 @@ from firstspin_services.monitor import scoring, watching
 from firstspin_services.monitor.exporting import Exporting
 from firstspin_services.monitor.scoring import Scoring
 from firstspin_services.monitor.watching import Watching
+from tests.support.redis_cluster import redis_cluster
 
 NOON = 1_000 * DAY + DAY // 2
 LATER = NOON + 40 * DAY
@@ -90,6 +92,22 @@ class Monitor:
 
     async def keys(self):
         return {key async for key in self.database.scan(f"{keys.MONITOR}*")} - {STATE.key()}
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with redis_cluster(tmp_path_factory.mktemp("cluster")) as running:
+        yield running
+
+
+@pytest.fixture(params=["one server", "cluster"])
+def settings(request, settings):
+    if request.param == "one server":
+        return settings
+    cluster = request.getfixturevalue("cluster")
+    for primary in cluster.primaries():
+        primary.client.flushall()
+    return Settings(redis_url=cluster.url, data=settings.data, api_key="test-key")
 
 
 @pytest.fixture

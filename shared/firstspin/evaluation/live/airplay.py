@@ -1,5 +1,6 @@
 """How many of the radio's tracks were played through: the `radio` part of `GET /v1/quality`."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, get_args
 
@@ -8,10 +9,10 @@ from msgspec import Struct, field
 from msgspec.structs import asdict
 from numpy.typing import NDArray
 
-from firstspin.evaluation import intervals
-from firstspin.evaluation.live.control import FEWEST_FOR_AN_INTERVAL, bounds, difference_between
+from firstspin.evaluation.intervals import Estimate, gain
+from firstspin.evaluation.live.control import bounds, difference_between
 from firstspin.evaluation.live.habits import Habit
-from firstspin.evaluation.live.skip_alarm import SkipAlarm, Tracks, detect
+from firstspin.evaluation.live.skip_alarm import FEWEST_LISTENERS, SkipAlarm, Tracks, detect
 from firstspin.evaluation.live.windows import BUCKETS, SOURCES
 from firstspin.events import OnAir
 from firstspin.radio.mix import Slot
@@ -82,12 +83,12 @@ def pack_tracks(tracks: Sequence[OnAir], habits: Mapping[int, Habit]) -> bytes:
 
 
 def summarise_airplay(aired: Aired) -> RadioQuality:
-    treated, control = aired[~aired["control"]], aired[aired["control"]]
+    treated, control = aired.compress(~aired["control"]), aired.compress(aired["control"])
     latest = treated[-RECENT_TRACKS:]
     segments = []
     for by, name, column, value in _segments():
         own_latest, own, own_control = (
-            tracks[tracks[column] == value] for tracks in (latest, treated, control)
+            tracks.compress(tracks[column] == value) for tracks in (latest, treated, control)
         )
         # The control group has one source, so its tracks cannot be matched by source.
         figures = _figures(own_latest, own, control if by == "source" else own_control)
@@ -112,22 +113,23 @@ def _segments() -> Iterator[tuple[Grouping, str, str, int]]:
 
 
 def _figures(latest: Aired, treated: Aired, control: Aired) -> PlayedThrough:
-    figures = PlayedThrough(len(latest), control=_against_control(treated, control))
-    if len(latest):
-        share = _share(latest)
-        figures.played_through = share.value
-        if len(latest) >= FEWEST_FOR_AN_INTERVAL:
-            figures.low, figures.high = bounds(share)
-    return figures
+    compared = RadioControl(len(control))
+    if len(treated) and len(control):
+        ours, theirs = _share(treated), _share(control)
+        gap = difference_between(ours, theirs)
+        compared = RadioControl(len(control), ours.value, theirs.value, gap.value, *bounds(gap))
+    if not len(latest):
+        return PlayedThrough(control=compared)
+    share = _share(latest)
+    return PlayedThrough(len(latest), share.value, *bounds(share), compared)
 
 
-def _against_control(treated: Aired, control: Aired) -> RadioControl:
-    if min(len(treated), len(control)) < FEWEST_FOR_AN_INTERVAL:
-        return RadioControl(len(control))
-    ours, theirs = _share(treated), _share(control)
-    gap = difference_between(ours, theirs)
-    return RadioControl(len(control), ours.value, theirs.value, gap.value, *bounds(gap))
-
-
-def _share(aired: Aired) -> intervals.Estimate:
-    return intervals.mean(~aired["skipped"], aired["bucket"])
+def _share(aired: Aired) -> Estimate:
+    """Of tracks played through. It has no interval with too few listeners to resample."""
+    heard = np.bincount(aired["bucket"], minlength=BUCKETS)
+    played = np.bincount(aired["bucket"], ~aired["skipped"], BUCKETS)
+    share = float(played.sum() / heard.sum())
+    if np.count_nonzero(heard) < FEWEST_LISTENERS:
+        return Estimate(share, math.nan, math.nan)
+    less_one = gain(played, heard)
+    return Estimate(share, less_one.low + 1, less_one.high + 1)

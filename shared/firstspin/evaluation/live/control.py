@@ -4,8 +4,6 @@ import math
 
 from firstspin.evaluation.intervals import Estimate
 
-FEWEST_FOR_AN_INTERVAL = 30  # lists, or tracks
-
 
 def difference_between(ours: Estimate, theirs: Estimate) -> Estimate:
     """The groups are different people, so their errors add in quadrature.

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from firstspin.evaluation import intervals
 from firstspin.evaluation.live.airplay import RadioQuality
-from firstspin.evaluation.live.control import FEWEST_FOR_AN_INTERVAL, bounds, difference_between
+from firstspin.evaluation.live.control import bounds, difference_between
 from firstspin.evaluation.live.windows import SOURCES, Scored, Verdict, precisions
+
+FEWEST_FOR_AN_INTERVAL = 30  # lists
 
 
 class Drift(Struct):
