@@ -27,7 +27,7 @@ from firstspin.radio.onboarding import ListenerSample
 from firstspin.readers.catalog import read_catalog
 from firstspin.readers.options import DEFAULTS, ReadOptions
 from firstspin.serving import reasons
-from firstspin.store.artists import Artist
+from firstspin.store.catalog.numbering import Shown
 
 File = str | os.PathLike[str]
 Names = str | Iterable[str]
@@ -130,7 +130,7 @@ class Recommender:
     def _explained(self, listed: Numbers, scores: Scores, evidence: Evidence) -> list[Item]:
         verbs = dict.fromkeys(evidence.picked.tolist(), "picked")
         verbs |= dict.fromkeys(evidence.liked.tolist(), "like")
-        names = {own: Artist(self._artists[own], None) for own in evidence.taste.artists.tolist()}
+        names = {own: Shown(self._artists[own], None) for own in evidence.taste.artists.tolist()}
         items = []
         for artist, own in zip(listed, self._hybrid.reasons(evidence, listed), strict=True):
             fans = int(self._fans[artist])

@@ -148,11 +148,12 @@ async def firstspin_rate(kafka, listens, form=plain):
             for start in range(0, len(records), step):
                 await bus.send(LISTENING_EVENTS, records[start : start + step])
             wired = await wire("listening", database, bus, Mailbox(database), time.time)
-            counted = ("firstspin_reports_total", {"service": "listening", "outcome": "counted"})
+            [consumer], sample = wired.consumers, wired.context.metrics.registry.get_sample_value
+            labels = {"service": "listening", "topic": consumer.topic.name, "mode": "shared"}
 
             start = await cpu_seconds(redis)
-            async with running([lambda: bus.run(wired.consumers)]), asyncio.timeout(600):
-                while wired.context.metrics.registry.get_sample_value(*counted) < len(listens):
+            async with running([lambda: bus.run(wired.consumers)]), asyncio.timeout(120):
+                while sample("firstspin_records_total", labels) < len(records):
                     await asyncio.sleep(0.1)
                 return len(listens) / (await cpu_seconds(redis) - start)
 
