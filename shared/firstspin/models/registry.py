@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Protocol
 
-from firstspin.arrays import Scores
 from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.artists.tags import Tags
 from firstspin.models.baselines.als import Als
@@ -12,17 +11,10 @@ from firstspin.models.baselines.explicit_als import ExplicitAls
 from firstspin.models.baselines.impersonal import Popular, Random
 from firstspin.models.baselines.neighborhoods import ItemNeighbors, UserNeighbors
 from firstspin.models.baselines.svd import Svd
-from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
+from firstspin.models.protocol import Model
 
-
-class Model(Protocol):
-    def scores(self, evidence: Evidence, community: Community) -> Scores:
-        """(items,) higher is better, for a listener whom the fit need not have seen.
-
-        Where a model has nothing to go by its scores tie, and `ranking.top` gives the chart. Only
-        the hybrid copes with items that are newer than its fit.
-        """
+__all__ = ["MODELS", "Fit", "Model"]
 
 
 class Fit(Protocol):

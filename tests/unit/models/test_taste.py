@@ -4,7 +4,7 @@ import pytest
 from firstspin.arrays import numbers
 from firstspin.listen_log import How
 from firstspin.models.artists.hybrid import Hybrid
-from firstspin.models.artists.taste import LAPSED, RECENT_ROWS
+from firstspin.models.artists.taste import RECENT_ROWS
 from firstspin.models.evidence import Community, Evidence
 from tests.support.logs import evidence_of, log_of
 
@@ -34,7 +34,7 @@ def test_many_skips_do_not_cancel_a_like():
 
 
 def test_an_artist_who_was_tried_long_ago_gives_way_to_new_ones():
-    for later, left in (RECENT_ROWS - 1, 1), (RECENT_ROWS, LAPSED):
+    for later, left in (RECENT_ROWS - 1, 1), (RECENT_ROWS, 1 / 3):
         scores = Hybrid().scores(evidence_of(log_of([10] + [20] * later)), COMMUNITY)
         assert scores[1] == pytest.approx(left * scores[3])
 

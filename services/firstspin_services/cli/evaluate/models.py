@@ -47,7 +47,7 @@ def _evaluate(
     report: ReportOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    from firstspin.evaluation.models.folds import Plan
+    from firstspin.evaluation.models.folds import Plan, folds_in
     from firstspin.evaluation.models.local import choose_cities, evaluate_local
     from firstspin.evaluation.models.long_tail import evaluate_long_tail
     from firstspin.evaluation.models.tables import local_items, with_tags
@@ -64,8 +64,7 @@ def _evaluate(
     check_destination(report, file, catalog_file)
     # Without tags, content has nothing to go by.
     names = _split(models) or [name for name in MODELS if catalog_file or name != "content"]
-    numbers = sorted({int(fold) if fold.isdecimal() else -1 for fold in _split(folds)})
-    plan = Plan(names, baseline.strip().lower(), n, numbers, max_users, seed)
+    plan = Plan(names, baseline.strip().lower(), n, folds_in(folds), max_users, seed)
 
     evaluate = evaluate_warmup if context.info_name == "warmup" else evaluate_long_tail
     table = _read(file, options, by, like_after)

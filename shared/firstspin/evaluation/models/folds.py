@@ -9,7 +9,6 @@ from threadpoolctl import threadpool_limits
 
 from firstspin.arrays import Numbers, Scores, numbers
 from firstspin.errors import InputError
-from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.evidence import Evidence
 from firstspin.models.interactions import Interactions
 from firstspin.models.ranking import top
@@ -54,7 +53,7 @@ class Fold:
         """For a listener of whom only these likes are known, and not how often they played each."""
         plays = np.full(len(revealed), self.training.like_after + 1, np.int32)
         evidence = Evidence(played=revealed, plays=plays, liked=revealed)
-        if isinstance(self.model, Hybrid) and len(revealed) and self.model.wants_peers(evidence):
+        if len(revealed) and self.model.wants_peers(evidence):
             evidence = replace(evidence, peer_likes=self.training.peer_likes(revealed))
         return self.model.scores(evidence, self.training.community)
 
@@ -76,7 +75,7 @@ def fitted_folds(
             f"an evaluation needs {FOLDS} users with a like, which is more than "
             f"{table.like_after} plays, but there are {len(listeners)}: see --like-after"
         )
-    fold_of = _deal(table, listeners)
+    fold_of = deal(list(table.users or [""] * table.shape[0]), listeners)
     # In this order an artist's first fans are a random sample of them.
     shuffled = np.random.default_rng(plan.seed).permutation(table.shape[0])
     can_score = np.isin(shuffled, listeners) & np.isin(fold_of[shuffled], plan.folds)
@@ -95,12 +94,23 @@ def shuffled_likes(table: Interactions, user: int, seed: int) -> Numbers:
     return np.random.default_rng([seed, user]).permutation(table.liked_by(user))
 
 
-def _deal(table: Interactions, listeners: NDArray[np.intp]) -> NDArray[np.intp]:
+def folds_in(text: str) -> list[int]:
+    """The numbers in an option. What is not a number becomes -1, which a plan refuses.
+
+    >>> folds_in("2, 1,2")
+    [1, 2]
+    """
+    return sorted(
+        {int(fold) if fold.isdecimal() else -1 for fold in text.replace(",", " ").split()}
+    )
+
+
+def deal(ids: Sequence[str], listeners: NDArray[np.intp]) -> NDArray[np.intp]:
     """(users,) each one's fold: their id modulo 5, as is usual, if that fills every fold."""
-    if table.users and all(name.isdecimal() for name in table.users):
-        folds = np.array([int(name[-1]) % FOLDS for name in table.users])
+    if all(each.isdecimal() for each in ids):
+        folds = np.array([int(each[-1]) % FOLDS for each in ids])
         if np.bincount(folds[listeners], minlength=FOLDS).min() > len(listeners) / FOLDS / 2:
             return folds
-    folds = np.arange(table.shape[0]) % FOLDS
+    folds = np.arange(len(ids)) % FOLDS
     folds[listeners] = np.arange(len(listeners)) % FOLDS
     return folds

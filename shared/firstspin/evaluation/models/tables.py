@@ -9,6 +9,7 @@ import polars as pl
 
 from firstspin.arrays import Numbers, Ragged, numbers
 from firstspin.models.interactions import Interactions, Vocabulary
+from firstspin.names import artist_key, lead_artist
 from firstspin.preferences import fold
 
 
@@ -47,7 +48,7 @@ def _items_of_rows(table: Interactions, catalog: pl.DataFrame) -> Iterable[list[
     """A history that has ids but no names calls its artists by their ids."""
     items = defaultdict(list)
     for item, name in enumerate(table.items or ()):
-        items[fold(name.partition("\t")[0])].append(item)
+        items[artist_key(name.partition("\t")[0])].append(item)
     for name, artist_id in catalog["artist", "artist_id"].rows():
-        spellings = (f"{name} [{artist_id}]", name, artist_id or name)
-        yield next(filter(None, (items.get(fold(spelling)) for spelling in spellings)), [])
+        spellings = (f"{name} [{artist_id}]", name, lead_artist(name) or name, artist_id or name)
+        yield next(filter(None, (items.get(artist_key(each)) for each in spellings)), [])

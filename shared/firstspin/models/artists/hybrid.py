@@ -16,6 +16,7 @@ from firstspin.models.artists.trained import Trained
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
 from firstspin.models.pictures.taste import PictureTaste
+from firstspin.models.protocol import Model
 from firstspin.models.storing import part, within
 
 PRIOR_WEIGHT = 0.2  # of the picture or the chart, beside one like; it falls as evidence grows
@@ -23,7 +24,7 @@ MINOR_REASON = 0.25  # a second reason must count at least this much of the firs
 
 
 @dataclass(frozen=True, eq=False)
-class Hybrid:
+class Hybrid(Model):
     """Scores every artist for one listener, who need not have been there at the fit.
 
     Before any fit it goes by `evidence.peer_likes`:
@@ -55,6 +56,13 @@ class Hybrid:
         """Whether the fit saw too little of the listener's artists to do without `peer_likes`."""
         return self.trained is None or not self.trained.knows_any(evidence.taste)
 
+    def uses_picture(self, evidence: Evidence, community: Community) -> bool:
+        """A picture that held-out listeners do not bear out leaves the chart as it is."""
+        if not evidence.picture_counts:
+            return False
+        by_picture = self.pictures.scores(evidence, community)
+        return not np.array_equal(by_picture, self.pictures.scores(Evidence(), community))
+
     def scores(self, evidence: Evidence, community: Community) -> Scores:
         """(artists,) never negative; 0 for an artist with no fans and no link to the listener.
 
@@ -73,7 +81,6 @@ class Hybrid:
         return scores
 
     def reasons(self, evidence: Evidence, items: Numbers) -> list[list[int]]:
-        """For each item, the listener's artists that add most to its score: two, one or none."""
         taste = evidence.taste
         shares = np.zeros((len(taste.artists), len(items)), np.float32)
         if self.trained:

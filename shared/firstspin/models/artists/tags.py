@@ -11,13 +11,14 @@ from firstspin.models.artists.links import Links, unit_rows
 from firstspin.models.artists.taste import Taste
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
+from firstspin.models.protocol import Model
 
 MOST_TAGS = 12  # of a listener's, the strongest
 POPULARITY = 0.5  # among a tag's artists, weight grows with this power of the fans
 
 
 @dataclass(frozen=True, eq=False)
-class Tags:
+class Tags(Model):
     """Each artist's tags, the rare ones counting more, and each tag's artists."""
 
     of_artists: Links

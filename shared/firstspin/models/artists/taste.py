@@ -27,10 +27,12 @@ ALL_DISLIKES = 0.3
 RADIO_WEIGHT = 0.5  # of a play that the radio chose, beside one that the listener chose
 ALL_RADIO = 0.5  # where there are picks, all that the radio chose weighs at most this of the rest
 
-RECENT_ROWS = 200  # of the log, which tell what the listener is into now
+RECENT_ROWS = 50  # of the log, which tell what the listener is into now
 RECENT_SHARE = 0.6  # of the weight of all plays, which goes to those rows
 HALF_RECENT_PLAYS = 10.0  # with this few plays in them, they get half of that share
-LAPSED = 0.5  # is left of the score of an artist who was played, but not within those rows
+# An artist with fewer plays than this, and none in those rows, was tried and dropped. Their score
+# falls in proportion, to make room for new ones.
+TRIAL_PLAYS = 3.0
 _FADING = (0.99 ** np.arange(RECENT_ROWS)).astype(np.float32)  # of a row, by how far back it is
 _SKIPPED = int(How.SKIPPED)
 
@@ -160,19 +162,19 @@ def _weigh(artists: Numbers, sums: Scores, may_lapse: bool) -> tuple[Scores, Num
 
     share = RECENT_SHARE * recent_plays / (recent_plays + HALF_RECENT_PLAYS)
     for own in range(len(sums)):
-        recent, skips = sums[own, _RECENT_PLAYS], sums[own, _RECENT_SKIPS]
+        plays, recent, skips = sums[own, _PLAYS], sums[own, _RECENT_PLAYS], sums[own, _RECENT_SKIPS]
         if share and not sums[own, _PICKED]:
             weights[own] += share * (lifetime * np.sqrt(recent) / lately - weights[own])
         if skips:
-            warmth[own] = (recent + 1) / (recent + 1 + skips)
-        elif may_lapse and sums[own, _PLAYS] and not recent and not sums[own, _LIKED]:
-            warmth[own] = LAPSED
+            warmth[own] = (plays + 1) / (plays + 1 + skips)
+        elif may_lapse and 0 < plays < TRIAL_PLAYS and not recent and not sums[own, _LIKED]:
+            warmth[own] = plays / TRIAL_PLAYS
         if sums[own, _DISLIKED]:
             weights[own] = DISLIKE
         elif skips and not weights[own]:
             weights[own] = max(SKIP * skips, DISLIKE)
         elif skips and not sums[own, _PICKED]:
-            weights[own] *= warmth[own]
+            weights[own] *= (recent + 1) / (recent + 1 + skips)
     return weights, artists[warmth < 1], warmth[warmth < 1]
 
 

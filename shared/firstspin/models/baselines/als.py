@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from firstspin.arrays import Numbers, Scores
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions, Weights
+from firstspin.models.protocol import Model
 
 CONFIDENCE = 9  # an average like counts this much more than an artist never played
 FACTORS = 64
@@ -18,7 +19,7 @@ MOST_RIDGE = 60.0
 
 
 @dataclass(frozen=True, eq=False)
-class Als:
+class Als(Model):
     """Implicit-feedback ALS. With a `balance` above 0, a like of an obscure item counts more."""
 
     vectors: Scores  # (items, factors)

@@ -10,6 +10,7 @@ from scipy.special import expit
 from firstspin.arrays import Scores
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
+from firstspin.models.protocol import Model
 
 FACTORS = 63  # and a bias
 LEARNING_RATE = 0.05
@@ -21,7 +22,7 @@ FOLD_IN_RATE = 1.2
 
 
 @dataclass(frozen=True, eq=False)
-class Bpr:
+class Bpr(Model):
     """Fitted by implicit, which cannot fold a listener in, so that is done here."""
 
     vectors: Scores  # (items, factors + 1); the last column is the bias

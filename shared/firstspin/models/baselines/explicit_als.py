@@ -8,6 +8,7 @@ import numpy as np
 from firstspin.arrays import Scores
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions, Weights
+from firstspin.models.protocol import Model
 
 FACTORS = 16
 RIDGE = 10.0
@@ -17,7 +18,7 @@ ROWS_AT_ONCE = 4_096
 
 
 @dataclass(frozen=True, eq=False)
-class ExplicitAls:
+class ExplicitAls(Model):
     """Predicts ratings, in standard deviations from their mean.
 
     A table without ratings has the logarithms of its playcounts stand in for them.

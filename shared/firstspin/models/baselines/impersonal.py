@@ -8,10 +8,11 @@ import numpy as np
 from firstspin.arrays import Scores
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
+from firstspin.models.protocol import Model
 
 
 @dataclass(frozen=True)
-class Random:
+class Random(Model):
     draws: np.random.Generator
 
     @classmethod
@@ -22,7 +23,7 @@ class Random:
         return self.draws.random(len(community.fans), np.float32)
 
 
-class Popular:
+class Popular(Model):
     """The chart."""
 
     @classmethod
@@ -31,3 +32,6 @@ class Popular:
 
     def scores(self, evidence: Evidence, community: Community) -> Scores:
         return community.fans.astype(np.float32)
+
+    def uses_taste(self, evidence: Evidence) -> bool:
+        return False

@@ -9,6 +9,7 @@ from firstspin.arrays import Numbers, Scores, numbers
 from firstspin.models.artists.links import Links
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
+from firstspin.models.protocol import Model
 
 NEIGHBORS = 200
 RARITY = 0.5  # a shared item counts less by this power of its fans
@@ -17,7 +18,7 @@ ASYMMETRY = 0.95  # 0.5 is the cosine; 1 is the share of the liked item's fans w
 
 
 @dataclass(frozen=True, eq=False)
-class _Walk:
+class _Walk(Model):
     fans: Links
     likes: Links
 

@@ -9,13 +9,14 @@ from scipy.sparse.linalg import svds
 from firstspin.arrays import Scores
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
+from firstspin.models.protocol import Model
 
 ITEMS_PER_AXIS = 1_000
 LEAST_RANK, MOST_RANK = 8, 64
 
 
 @dataclass(frozen=True, eq=False)
-class Svd:
+class Svd(Model):
     """Scores are the listener's likes, projected on the leading singular vectors."""
 
     vectors: Scores  # (items, rank)

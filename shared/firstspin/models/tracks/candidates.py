@@ -15,7 +15,8 @@ from firstspin.models.tracks.repertoire import OFF_AIR, SHARED, Repertoire
 from firstspin.tracks import TrackFacts, TrackFlag
 
 REST_SECONDS = 3 * 3600
-HEARD, UNHEARD = 150, 150  # candidates of each kind; where none is heard, the unheard get all
+CANDIDATES = 300
+HEARD = 170  # of those at most, so that there is room for unheard ones
 FEATURED = 3  # candidates by each artist who must have some
 ARTISTS = 50  # whose best tracks are looked at
 ARTISTS_TRACKS = 400  # of theirs, shared out by how much each artist draws the listener
@@ -113,7 +114,8 @@ class Search:
         order = np.argsort(-scores, kind="stable")
         owed = np.zeros(len(draw), np.int32)
         owed[featured] = FEATURED
-        room = np.maximum([UNHEARD + wanted.unheard * HEARD, HEARD], wanted.n)
+        heard = min(int(slots.searchsorted(tracks.heard)), HEARD)
+        room = np.maximum([CANDIDATES - heard, HEARD], wanted.n)
         kept = _keep(order, slots < tracks.heard, artist_slots, room, owed)
         return Candidates(items, by, slots, artist_slots, scores)[kept]
 

@@ -55,6 +55,13 @@ class Company:
         """For each slot, that of the listener's item whose link gives it most, or -1."""
         return np.append(self.sources, np.int32(-1)).take(slots, mode="clip")
 
+    def coherence(self, memory: Memory) -> Scores:
+        """(2 × SPANS,) the fame of the listener's own items, and how well links foretell them."""
+        own = min(len(memory.signals), MOST_IN_PROFILE)
+        fame = np.sqrt(self.crowd.appeal[self.crowd.rows(memory.slots.items[:own]), 0])
+        weights = memory.signals[:own, [Signal.LAST_FEW, Signal.RECENT, Signal.ACTIVATION]]
+        return np.concatenate([fame @ weights, (self.linked[:own] * weights).sum(axis=0)])
+
     def suiting(self, among: int) -> Scores:
         """(at most among,) how well each of the crowd's first rows suits the listener."""
         crowd, leaning = self.crowd, self.profile.sum(axis=0)
@@ -73,9 +80,9 @@ def _weigh(
         if row == 0:
             continue
         own = signals[slot]
-        weights[slot, 0] = own[Signal.LAST_FEW.value]
+        weights[slot, 0] = own[Signal.LAST_FEW.value] + own[Signal.RECENT_SKIPS.value] / 4
         weights[slot, 1] = (own[Signal.RECENT.value] + own[Signal.LATELY.value]) / 2
-        weights[slot, 2] = own[Signal.ACTIVATION.value]
+        weights[slot, 2] = own[Signal.ACTIVATION.value] + own[Signal.SKIP_ACTIVATION.value] / 4
         weight[slot] = weights[slot, 0] + weights[slot, 1] + 2 * weights[slot, 2]
         if slot < MOST_IN_PROFILE:
             last, recent, long_run = weights[slot, 0], weights[slot, 1], np.sqrt(weights[slot, 2])

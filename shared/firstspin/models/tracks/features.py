@@ -20,7 +20,9 @@ def features(search: Search, candidates: Candidates) -> tuple[Scores, Scores]:
         np.stack([candidates.scores, is_heard, sizes], axis=1, dtype=np.float32),
     ]
     moment = [history.rows, history.idle_hours, history.tracks.heard, history.artists.heard]
-    return np.concatenate(parts, axis=1), np.append(history.totals, moment).astype(np.float32)
+    coherence = search.tracks.coherence(history.tracks), search.artists.coherence(history.artists)
+    shared = np.concatenate([history.totals, moment, *coherence], dtype=np.float32)
+    return np.concatenate(parts, axis=1), shared
 
 
 def _remembered(memory: Memory, slots: Numbers) -> Scores:

@@ -12,14 +12,15 @@ from firstspin.models.tracks.candidates import Search, Wanted
 from firstspin.models.tracks.crowd import Crowd
 from firstspin.models.tracks.features import features
 from firstspin.models.tracks.history import History
-from firstspin.models.tracks.moments import FIRST_ROW, NEXT, moments, played_through
+from firstspin.models.tracks.moments import FIRST_ROW, NEXT, Moment, moments, played_through
 from firstspin.models.tracks.network import Lesson
 from firstspin.models.tracks.repertoire import SHARED, Repertoire
 from firstspin.tracks import TrackFacts, TrackFlag
 
-GROUPS = 3
+GROUPS = 4
 MOMENTS = 9_000  # in all
 MOST_MOMENTS = 80  # of one listener
+FROM_START = 0.2  # the share of moments that see the log from its real beginning
 ROWS_A_MOMENT = 10  # a short log gives fewer moments
 SURE_PLACES = 10  # candidates by the plain score; a later one is in a lesson with a falling chance
 MOST_PLAYED = 15  # candidates of one lesson, on average
@@ -53,7 +54,7 @@ def lessons(logs: Sequence[Log], facts: TrackFacts, seed: int) -> Lessons:
         tracks, artists = crowds(others, seed)
         repertoire = Repertoire.of(_as_known_to(others, facts), tracks.listeners_by_number)
         for log, count in pupils:
-            for moment in moments(log, count, len(log) - NEXT, draws):
+            for moment in _moments(log, count, draws):
                 search = Search.of(History.of(moment.past, moment.now), tracks, artists, repertoire)
                 week, unheard = moment.week(), Wanted(unheard=True)
                 taught.next += _lesson(search, Wanted(), everyone, moment.next_tracks(), draws)
@@ -77,6 +78,13 @@ def _pupils(
                 left -= pupils[-1][1]
         if pupils:
             yield group, pupils
+
+
+def _moments(log: Log, count: int, draws: np.random.Generator) -> Iterator[Moment]:
+    """Most take the log to begin at a later row, so that one listener stands for many newcomers."""
+    last = len(log) - NEXT
+    for first in draws.integers(last - FIRST_ROW, size=count) * (draws.random(count) > FROM_START):
+        yield from moments(log[first:], 1, last - first, draws)
 
 
 def _as_known_to(logs: Sequence[Log], facts: TrackFacts) -> TrackFacts:

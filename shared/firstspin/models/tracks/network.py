@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from firstspin.arrays import Scores
 
 HIDDEN, INNER = 48, 16  # units of the two layers
-EPOCHS = 4
+EPOCHS = 8
 BATCH = 32  # lessons
-RATE = 3e-3
-DECAY = 1.0  # pulls the weights to 0, and so the score to the plain one
+RATE = 6e-3
+DECAY = 0.5  # pulls the weights to 0, and so the score to the plain one
 MOST_COUNTED = 20  # right answers of one lesson; more add no weight to it
 _ONE = int(np.float32(1).view(np.int32))
 

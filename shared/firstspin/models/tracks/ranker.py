@@ -34,8 +34,8 @@ THUMB_GAIN = 4.0
 # What the log does not show weighs as much as this many plays in it.
 PICK_PLAYS, PICTURE_PLAYS, MOST_OUTSIDE_PLAYS = 10.0, 2.0, 30.0
 LEAST_TASTE = 0.05  # of the mix
-SKIP_PATIENCE = 1.0  # one fresh skip halves what has no plays to speak for it
-AGAINST_TASTE = 0.2  # is left of a track whose artist the listener's skips speak against
+SKIP_PATIENCE = 2.0  # this many fresh skips halve what has no plays to speak for it
+AGAINST_TASTE = 0.5  # is left of a track whose artist the listener's skips speak against
 
 EVERYTHING = Wanted()
 

@@ -1,0 +1,1 @@
+"""How well the next tracks are foretold, on recorded logs."""
