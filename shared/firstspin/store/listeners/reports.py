@@ -115,7 +115,7 @@ class Reports:
         self, places: NDArray[np.intp], rows: Log, marks: NDArray[np.int64]
     ) -> None:
         """A field at a time, which is faster than a listen at a time."""
-        listens: list[Listen] = [self.reports[place] for place in places.tolist()]  # type: ignore[misc]
+        listens: list[Listen] = [self.reports[place] for place in places.tolist()]
 
         def field(name: str) -> list[object]:
             return list(map(attrgetter(name), listens))
