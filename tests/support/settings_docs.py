@@ -4,12 +4,20 @@ from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from firstspin.settings import Settings
+from firstspin.settings.gateway import GatewaySettings
 from firstspin.settings.kafka import KafkaSettings
 from firstspin.settings.monitor import MonitorSettings
+from firstspin.settings.radio import RadioSettings
 from tests.support import ROOT
 
 PAGE = ROOT / "docs/settings.md"
-GROUPS = {"General": Settings, "The monitor": MonitorSettings, "Kafka": KafkaSettings}
+GROUPS = {
+    "General": Settings,
+    "The gateway": GatewaySettings,
+    "The radio": RadioSettings,
+    "The monitor": MonitorSettings,
+    "Kafka": KafkaSettings,
+}
 INTRODUCTION = """\
 # Settings
 

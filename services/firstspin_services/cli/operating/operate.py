@@ -81,6 +81,8 @@ def status(as_json: JsonFlag = False) -> None:
             f"{result['dead_letters']:,} dead letters. Mode: {result['mode']}."
         )
         print_table(["Service", "Health", "Replicas", "Lag", "Model"], rows, title)
+        if outdated := result["outdated_avatars"]:
+            print(f"{outdated:,} avatars were described by another descriptor, and are not in use.")
     raise typer.Exit(0 if result["ready"] else 1)
 
 
