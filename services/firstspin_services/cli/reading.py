@@ -31,7 +31,7 @@ def _read_options(
         _option("--date-order", "Whether 01/02/2024 has the day or the month first."),
     ] = None,
     read_encoding: Annotated[
-        str | None, _option("--encoding", "The encoding if not UTF-8, such as cp1252 or utf-16.")
+        str | None, _option("--encoding", "The encoding if not UTF-8, such as cp1252.")
     ] = None,
 ) -> "ReadOptions":
     from firstspin.readers import ReadOptions

@@ -1,35 +1,133 @@
 """Sends recorded history through the gateway."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 import polars as pl
 
 from firstspin.clients.gateway import Client, segment
-from firstspin.errors import InputError, TooLargeError
+from firstspin.clients.imports.plans import Plan, imports_of
+from firstspin.errors import ConflictError, InputError, TooLargeError
 from firstspin.readers import History
 
-ROWS_A_REQUEST = 1_000  # the gateway serves nobody else while it checks them
-ROWS_QUEUED = 20_000
+ROWS_A_REQUEST = 10_000
+ROWS_APPLIED_AT_ONCE = 1_000  # by the routes that queue nothing
 ROWS_SORTED = 1_000_000
 PICTURES_AT_ONCE = 4
 
 Advance = Callable[[int], object]
 
 
-def send_history(client: Client, history: History, advance: Advance) -> None:
-    """Only a few requests are queued at a time, which leaves room for live traffic."""
-    for batch in _gathered(history.batches()):
-        for path, rows in requests_for(_by_user(batch), history.digest):
-            for stretch in rows.iter_slices(ROWS_QUEUED):
-                *first, last = stretch.iter_slices(ROWS_A_REQUEST)
-                for part in first:
-                    send_rows(client, path, part, history.digest, backfill=True, wait=False)
-                # An import is applied in order, so this waits for them all.
-                send_rows(client, path, last, history.digest, backfill=True)
-                advance(len(stretch))
+@dataclass
+class Outcome:
+    """What became of what was sent."""
+
+    applied: Counter[str] = field(default_factory=Counter)  # listens, skips, totals, avatars...
+    erased: Counter[str] = field(default_factory=Counter)  # the same kinds, of erased users
+    repeated: int = 0  # rows that had been counted already
+    expired: int = 0
+    no_artist: int = 0
+    bad_pictures: dict[Path, str] = field(default_factory=dict)  # each with the reason
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: str  # listens, skips or totals
+    key: str
+    rows: pl.DataFrame
+
+
+class Sender:
+    """Waits until each request is applied, and adds up the answers."""
+
+    def __init__(self, client: Client) -> None:
+        self.client, self.outcome = client, Outcome()
+
+    def send(self, batches: Iterable[pl.DataFrame], advance: Advance) -> None:
+        """A plan's batches, as a backfill. The next request is prepared while one is applied."""
+        with ThreadPoolExecutor(1) as pool:
+            sending: Future[None] | None = None
+            for request in (
+                r for batch in _gathered(batches) for r in requests_for(_by_user(batch))
+            ):
+                body = request.rows.write_json()
+                if sending:
+                    sending.result()
+                sending = pool.submit(self.post, request, True, body)
+                advance(len(request.rows))
+            if sending:
+                sending.result()
+
+    def post(self, request: Request, backfill: bool, body: str | None = None) -> None:
+        rows, outcome = request.rows, self.outcome
+        try:
+            receipt = self.client.apply(
+                "POST",
+                "/v1/playcounts" if request.kind == "totals" else "/v1/listens",
+                content=body or rows.write_json(),
+                params={"backfill": backfill},
+                headers={"Idempotency-Key": request.key, "Content-Type": "application/json"},
+            ).json()
+        except TooLargeError:
+            if len(rows) == 1:
+                raise
+            for half in rows.iter_slices(-(-len(rows) // 2)):
+                self.post(Request(request.kind, request.key, half), backfill)
+            return
+        outcome.applied[request.kind] += receipt["counted"]
+        outcome.erased[request.kind] += receipt["erased"]
+        outcome.repeated += receipt["repeated"]
+        outcome.expired += receipt["expired"]
+        outcome.no_artist += receipt["no_artist"]
+
+    def send_groups(self, groups: Mapping[str, str]) -> None:
+        rows = [{"user": user, "group": group} for user, group in groups.items()]
+        for part in _parts(rows):
+            answer = self.client.apply("PATCH", "/v1/users", json=part, params={"backfill": True})
+            erased = int(answer.headers.get("Passed-Over", 0))
+            self.outcome.erased["groups"] += erased
+            self.outcome.applied["groups"] += len(part) - erased
+
+    def send_avatars(self, files: Mapping[str, Path], advance: Advance) -> None:
+        def send(user: str) -> InputError | None:
+            try:
+                path, picture = f"/v1/users/{segment(user)}/avatar", files[user].read_bytes()
+                self.client.apply("PUT", path, content=picture, params={"backfill": True})
+            except InputError as error:
+                return error
+            return None
+
+        pool = ThreadPoolExecutor(PICTURES_AT_ONCE)
+        try:
+            for file, refusal in zip(files.values(), pool.map(send, files), strict=True):
+                advance(1)
+                if refusal is None:
+                    self.outcome.applied["avatars"] += 1
+                elif isinstance(refusal, ConflictError):
+                    self.outcome.erased["avatars"] += 1
+                else:
+                    self.outcome.bad_pictures[file] = str(refusal)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def send_history(client: Client, history: History, advance: Advance) -> Outcome:
+    """Send what is new in it."""
+    sender, plan = Sender(client), Plan(client, history, imports_of(client), as_new=False)
+    with plan.recorded():
+        sender.send(plan.batches(), advance)
+    sender.outcome.repeated += plan.known
+    return sender.outcome
+
+
+def send_avatars(client: Client, files: Mapping[str, Path], advance: Advance) -> Outcome:
+    sender = Sender(client)
+    sender.send_avatars(files, advance)
+    return sender.outcome
 
 
 def _gathered(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -52,72 +150,34 @@ def _by_user(batch: pl.DataFrame) -> pl.DataFrame:
     No row passes another of its user, or the first of an artist, which settles the spelling.
     """
     is_first = pl.struct("artist", "artist_id").is_first_distinct()
-    marked = batch.with_columns(is_first=is_first, user_row=pl.col("row").min().over("user"))
-    last_to_stay = pl.when("is_first").then("row").otherwise(-1).max().over("user_row")
-    place = pl.when(pl.col("row") > last_to_stay).then("user_row").otherwise(-1)
+    marked = batch.with_columns(at=pl.int_range(pl.len()), is_first=is_first)
+    marked = marked.with_columns(user_at=pl.col("at").min().over("user"))
+    last_to_stay = pl.when("is_first").then("at").otherwise(-1).max().over("user_at")
+    place = pl.when(pl.col("at") > last_to_stay).then("user_at").otherwise(-1)
     return marked.sort(place, maintain_order=True)
 
 
-def requests_for(batch: pl.DataFrame, digest: str) -> Iterator[tuple[str, pl.DataFrame]]:
-    """A reader's batch as (route, rows). A bare row is known by its place in the file."""
-    place = pl.format(f"{digest[:16]}:{{}}", "row")
-    listens = batch.filter(pl.col("plays").is_null()).select(
-        *("user", "artist", "artist_id", "track", "track_id"),
-        listened_at="time",
-        id=pl.col("id").fill_null(pl.when(pl.col("time").is_null()).then(place)),
-    )
-    totals = batch.filter(pl.col("plays").is_not_null()).select(
-        "user", "artist", "artist_id", "plays", as_of="time", id=pl.format("r{}", "row")
-    )
-    for path, rows in (("/v1/listens", listens), ("/v1/playcounts", totals)):
-        if len(rows):
-            yield path, rows.select(column for column in rows if column.count())
-
-
-def send_rows(
-    client: Client, path: str, rows: pl.DataFrame, digest: str, backfill: bool, wait: bool = True
-) -> None:
-    try:
-        client.apply(
-            "POST",
-            path,
-            wait,
-            content=rows.write_json(),
-            params={"backfill": backfill},
-            headers={"Idempotency-Key": digest, "Content-Type": "application/json"},
-        )
-    except TooLargeError:
-        if len(rows) == 1:
-            raise
-        for half in rows.iter_slices(-(-len(rows) // 2)):
-            send_rows(client, path, half, digest, backfill, wait)
-
-
-def send_avatars(client: Client, files: Mapping[str, Path], advance: Advance) -> dict[Path, str]:
-    """Returns the files that were refused, each with the reason."""
-
-    def send(user: str) -> str | None:
-        try:
-            path = f"/v1/users/{segment(user)}/avatar"
-            client.apply("PUT", path, content=files[user].read_bytes(), params={"backfill": True})
-        except InputError as error:
-            return str(error)
-        return None
-
-    refused = {}
-    pool = ThreadPoolExecutor(PICTURES_AT_ONCE)
-    try:
-        for file, reason in zip(files.values(), pool.map(send, files), strict=True):
-            advance(1)
-            if reason:
-                refused[file] = reason
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return refused
+def requests_for(batch: pl.DataFrame) -> Iterator[Request]:
+    """A plan's batch, in the fields that the gateway takes."""
+    for (key,), rows in batch.partition_by("key", as_dict=True).items():
+        is_total, names = pl.col("plays").is_not_null(), ("user", "artist", "artist_id", "id")
+        listen = (*names, "track", "track_id", pl.col("time").alias("listened_at"), "ms_played")
+        for kind, some in {
+            "listens": rows.filter(~is_total & ~pl.col("skipped")).select(listen),
+            "skips": rows.filter("skipped").select(*listen, "skipped"),
+            "totals": rows.filter(is_total).select(*names, "plays", as_of="time"),
+        }.items():
+            filled = some.select(column for column in some if column.count())
+            for part in filled.iter_slices(ROWS_A_REQUEST):
+                yield Request(kind, str(key), part)
 
 
 def send_in_parts(client: Client, method: str, path: str, rows: Sequence[object]) -> None:
     """For the routes that apply a JSON array at once, and so should get short ones."""
-    for start in range(0, len(rows), ROWS_A_REQUEST):
-        part = rows[start : start + ROWS_A_REQUEST]
+    for part in _parts(rows):
         client.call(method, path, content=msgspec.json.encode(part))
+
+
+def _parts(rows: Sequence[object]) -> Iterator[Sequence[object]]:
+    size = ROWS_APPLIED_AT_ONCE
+    return (rows[start : start + size] for start in range(0, len(rows), size))

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from firstspin.data_folder import DataFolder
-from firstspin.errors import InputError, TooLargeError, UnavailableError
+from firstspin.errors import ConflictError, InputError, TooLargeError, UnavailableError
 from firstspin.settings import Settings
 
 PATIENCE_SECONDS = 120  # with a gateway that answers "later"
@@ -120,6 +120,6 @@ def _raise_for_problem(response: httpx.Response) -> None:
     if response.headers.get("content-type") != "application/problem+json":
         raise UnavailableError(f"{response.url.host} answered {status}, and may not be firstspin.")
     response.read()
-    kinds: dict[int, type[Exception]] = {413: TooLargeError, 503: _LaterError}
+    kinds: dict[int, type[Exception]] = {409: ConflictError, 413: TooLargeError, 503: _LaterError}
     kind = kinds.get(status, InputError if status < 500 else UnavailableError)
     raise kind(response.json()["detail"])

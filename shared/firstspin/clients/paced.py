@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import polars as pl
+
 from firstspin.clients import backfill
 from firstspin.clients.gateway import Client
 from firstspin.errors import InputError
@@ -22,7 +24,7 @@ class Replay:
         self, client: Client, name: str, avatars: Mapping[str, Path] | None = None
     ) -> None:
         self.unsent_avatars = dict(avatars or {})
-        self.refused_avatars: dict[Path, str] = {}
+        self.sender = backfill.Sender(client)
         self.lists = 0
         self._client = client
         self._name = name
@@ -46,11 +48,14 @@ class Replay:
                 self._client.call("POST", "/v1/models")
         unsent = self.unsent_avatars
         if files := {user: unsent.pop(user) for user, _ in step.visits if user in unsent}:
-            self.refused_avatars |= backfill.send_avatars(self._client, files, lambda _: None)
+            self.sender.send_avatars(files, lambda _: None)
         for start in range(0, len(step.visits), VISITS_A_REQUEST):
             self.serve(step.visits[start : start + VISITS_A_REQUEST], clock)
-        for path, rows in backfill.requests_for(step.listens, self._name):
-            backfill.send_rows(self._client, path, rows, self._name, backfill=False)
+        listens = step.listens.with_columns(key=pl.lit(self._name), skipped=False)
+        if "ms_played" not in listens:
+            listens = listens.with_columns(ms_played=None)
+        for request in backfill.requests_for(listens):
+            self.sender.post(request, backfill=False)
 
     def serve(self, visits: Sequence[tuple[str, float]], clock: float) -> None:
         """Every listen before `clock` has been applied, so windows that end by then may close."""

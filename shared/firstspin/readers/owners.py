@@ -29,6 +29,10 @@ def stem(name: str) -> str:
     return _EXTENSIONS.sub("", name, count=1)
 
 
+def is_impersonal(name: str) -> bool:
+    return bool(_IMPERSONAL.fullmatch(name))
+
+
 def is_side_file(path: PurePosixPath) -> bool:
     """Whether a member of an export lists what was loved, banned or saved, and not played."""
     return len(path.parts) > 1 and bool(_SIDE_FILE.fullmatch(stem(path.name)))
@@ -49,7 +53,7 @@ def owners(paths: Sequence[PurePosixPath]) -> list[str]:
         return each[:1] + [
             part
             for part in each[1 : -1 if _is_month(each) else None]
-            if not (_IMPERSONAL.fullmatch(part) or (has_years and _YEAR.fullmatch(part)))
+            if not (is_impersonal(part) or (has_years and _YEAR.fullmatch(part)))
         ]
 
     names = [*map(personal, parts)]

@@ -1,7 +1,10 @@
 """`replay`."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,12 +14,15 @@ from firstspin_services.cli.output import JsonFlag, note, print_json, progress
 from firstspin_services.cli.reading import with_read_options
 
 if TYPE_CHECKING:
+    from firstspin.clients.backfill import Outcome
     from firstspin.clients.gateway import Client
+    from firstspin.clients.imports.plans import Plan
     from firstspin.clients.paced import Replay
-    from firstspin.readers import History, ReadOptions
+    from firstspin.readers import ReadOptions
 
 commands = typer.Typer()
 
+KINDS = ("listens", "skips", "totals", "avatars", "groups")
 STEP_SECONDS = 0.25  # the longest that --speed gathers listens before it sends them
 
 
@@ -35,81 +41,111 @@ def replay(
             help="Play the log as if it were live, X times as fast, and score lists.", metavar="X"
         ),
     ] = None,
+    new: Annotated[
+        bool, typer.Option("--new", help="Count every row, even if an earlier file had it too.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Send history through a running system, and return once it is applied."""
-    from firstspin.clients import backfill
+    from firstspin.clients.backfill import Sender
     from firstspin.clients.gateway import Client
+    from firstspin.clients.imports.plans import Plan, imports_of
     from firstspin.pictures import picture_files
-    from firstspin.readers import read, read_groups
+    from firstspin.readers import read_groups, read_together
 
     if not (files or avatars or groups):
         raise InputError("Give a file of listens or totals, --avatars or --groups.")
     if speed is not None and not (files and speed > 0):
         raise InputError("--speed takes a number above 0, and a file of listens that have times.")
     # Everything is read before anything is sent, so that a bad file changes nothing.
-    histories = [read(file, options) for file in files or ()]
-    summaries = [history.check() for history in histories]
+    histories = read_together(files or (), options)
     pictures = picture_files(avatars) if avatars else {}
     group_of = read_groups(groups) if groups else {}
 
     with Client.from_environment() as client:
         client.call("PATCH", "/v1/users", json=[])  # fails early if the key cannot write
-        unsent, refused, lists = pictures, dict[Path, str](), 0
-        if speed:
-            played = _play(client, histories, pictures, speed)
-            unsent, refused, lists = played.unsent_avatars, played.refused_avatars, played.lists
+        imports, sender = imports_of(client), Sender(client)
+        plans = [Plan(client, history, imports, new) for history in histories]
+        if speed and any(plan.rows for plan in plans):
+            played = _play(client, plans, pictures, speed)
+            sender, pictures = played.sender, played.unsent_avatars
         else:
-            for history, summary in zip(histories, summaries, strict=True):
-                with progress("Listening", summary.rows) as advance:
-                    backfill.send_history(client, history, advance)
-        details = [{"user": user, "group": group} for user, group in group_of.items()]
-        backfill.send_in_parts(client, "PATCH", "/v1/users?backfill=true", details)
-        if unsent:
-            with progress("Pictures", len(unsent)) as advance:
-                refused |= backfill.send_avatars(client, unsent, advance)
-
-    skipped = Counter[str]()
-    for summary in summaries:
-        skipped.update(summary.skipped)
-        for reason, count in summary.skipped.items():
-            note(f"Skipped {count:,}: {summary.skipped.describe(reason)}")
-    for file, reason in refused.items():
-        skipped["bad picture"] += 1
-        note(f"Skipped {file}: {reason}")
-    sent = {
-        "listens": sum(summary.listens for summary in summaries),
-        "totals": sum(summary.totals for summary in summaries),
-        "avatars": len(pictures) - len(refused),
-        "groups": len(group_of),
-    }
-    if speed:
-        sent["lists"] = lists
-    if as_json:
-        print_json(sent | {"skipped": skipped})
-    else:
-        print(
-            f"Applied {', '.join(f'{n:,} {what}' for what, n in sent.items() if n) or 'nothing'}."
-        )
+            for plan in plans:
+                with plan.recorded(), progress("Listening", plan.rows) as advance:
+                    sender.send(plan.batches(), advance)
+        sender.send_groups(group_of)
+        if pictures:
+            with progress("Pictures", len(pictures)) as advance:
+                sender.send_avatars(pictures, advance)
+    _report(sender.outcome, plans, [*KINDS, "lists"] if speed else KINDS, as_json)
 
 
 def _play(
-    client: "Client", histories: "list[History]", pictures: dict[str, Path], speed: float
+    client: "Client", plans: "list[Plan]", pictures: dict[str, Path], speed: float
 ) -> "Replay":
-    from firstspin.clients import backfill
+    import polars as pl
+
     from firstspin.clients.paced import Replay
-    from firstspin.evaluation.replay.log import sorted_log, steps
+    from firstspin.evaluation.replay.log import IS_TIMED_LISTEN, Log, steps
     from firstspin.preferences import mark
     from firstspin.settings import Settings
     from firstspin.settings.monitor import MonitorSettings
 
     period, train_every = MonitorSettings.read().discovery_window, Settings.read().train_every
-    played = Replay(client, f"{mark(' '.join(each.digest for each in histories)):x}", pictures)
-    with sorted_log(*histories) as log, progress("Listening", log.listens) as advance:
-        script = steps(log.frames(), period, train_every, longest=STEP_SECONDS * speed)
-        played.play(script, log.end, speed, advance)
-    if log.left_out:
-        note(f"{log.left_out:,} rows are totals or have no time, and follow as a backfill.")
-        for history in histories:  # what has been sent counts only once
-            backfill.send_history(client, history, lambda _: None)
+    name = f"{mark(' '.join(plan.history.digest for plan in plans)):x}"
+    played, is_live = Replay(client, name, pictures), IS_TIMED_LISTEN & ~pl.col("skipped")
+
+    def batches(wanted: pl.Expr) -> Iterator[pl.DataFrame]:
+        return (batch.filter(wanted) for plan in plans for batch in plan.batches())
+
+    with ExitStack() as stack:
+        log = Log(batches(is_live), Path(stack.enter_context(TemporaryDirectory())))
+        for plan in plans:
+            stack.enter_context(plan.recorded())
+        with progress("Listening", log.listens) as advance:
+            script = steps(log.frames(), period, train_every, longest=STEP_SECONDS * speed)
+            played.play(script, log.end, speed, advance)
+        if rest := sum(plan.rows for plan in plans) - log.listens:
+            note(f"{rest:,} rows are totals or skips, or have no time, and follow as a backfill.")
+            played.sender.send(batches(~is_live), lambda _: None)
+    played.sender.outcome.applied["lists"] = played.lists
     return played
+
+
+def _report(outcome: "Outcome", plans: "list[Plan]", kinds: Sequence[str], as_json: bool) -> None:
+    from firstspin.readers.rows import NOBODY, SKIPS
+
+    skipped = Counter[str]()
+    for plan in plans:
+        skipped.update(reasons := plan.summary.skipped)
+        for reason in (reason for reason in reasons if reason not in SKIPS):
+            note(f"Skipped {reasons[reason]:,}: {reasons.describe(reason)}")
+        if plan.is_of_format_1:
+            note(
+                f"An earlier release loaded {plan.history.path}, so it was not sent. If that was "
+                "cut off, --new sends it again."
+            )
+    for file, reason in outcome.bad_pictures.items():
+        note(f"Skipped {file}: {reason}")
+    skipped += Counter({"bad picture": len(outcome.bad_pictures), NOBODY: outcome.no_artist})
+    applied = {kind: outcome.applied[kind] for kind in kinds}
+    repeated = outcome.repeated + sum(plan.known for plan in plans)
+    if as_json:
+        others = {
+            "repeated": repeated,
+            "erased": outcome.erased.total(),
+            "expired": outcome.expired,
+        }
+        print_json(applied | others | {"skipped": skipped})
+        return
+    print(f"Applied {_listed(applied)}." if any(applied.values()) else "Nothing was added.")
+    if repeated:
+        print(f"{repeated:,} rows had been counted already.")
+    if outcome.erased.total():
+        print(f"Dropped {_listed(outcome.erased)} of erased users.")
+    if outcome.expired:
+        print(f"Dropped {outcome.expired:,} rows that are older than the listens that are kept.")
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
