@@ -1,17 +1,17 @@
 """From a catalogue's rows to the entries that the gateway takes, and from there to the gateway."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
 import polars as pl
 
 from firstspin.catalog import CatalogEntry, CatalogTrack, Show
+from firstspin.catalog.entries import in_batches
 from firstspin.clients.gateway import Client
 from firstspin.errors import TooLargeError
 from firstspin.names import artist_key, title_key
 
-ROWS_A_REQUEST = 1_000  # artists and tracks together
 _TRACK_FIELDS = {
     **{field: field for field in ("album", "duration", "explicit", "featured", "uri")},
     "track_playable": "playable",
@@ -56,36 +56,20 @@ def _describe_artist(entry: CatalogEntry, row: dict[str, Any]) -> None:
 
 def send_catalog(
     client: Client, entries: Iterable[CatalogEntry], advance: Callable[[int], object]
-) -> None:
-    """In short requests, however many tracks an artist has. `advance` is told of tracks sent."""
-    waiting: list[CatalogEntry] = []
-    tracks = 0
-    for part in _parts(entries):
-        waiting.append(part)
-        tracks += len(part.tracks or ())
-        if len(waiting) + tracks >= ROWS_A_REQUEST:
-            _send(client, waiting)
-            advance(tracks)
-            waiting, tracks = [], 0
-    if waiting:
-        _send(client, waiting)
-        advance(tracks)
+) -> list[str]:
+    """Returns what the gateway had to say. `advance` is told how many tracks were sent."""
+    notes = []
+    for batch in in_batches(entries):
+        notes += _send(client, batch)
+        advance(sum(len(entry.tracks or ()) for entry in batch))
+    return list(dict.fromkeys(notes))
 
 
-def _parts(entries: Iterable[CatalogEntry]) -> Iterator[CatalogEntry]:
-    for entry in entries:
-        tracks = entry.tracks or []
-        yield msgspec.structs.replace(entry, tracks=tracks[:ROWS_A_REQUEST])
-        for start in range(ROWS_A_REQUEST, len(tracks), ROWS_A_REQUEST):
-            more = tracks[start : start + ROWS_A_REQUEST]
-            yield CatalogEntry(entry.artist, entry.artist_id, tracks=more)
-
-
-def _send(client: Client, entries: list[CatalogEntry]) -> None:
+def _send(client: Client, entries: list[CatalogEntry]) -> list[str]:
     try:
-        client.call("POST", "/v1/catalog", content=msgspec.json.encode(entries))
+        answer = client.call("POST", "/v1/catalog", content=msgspec.json.encode(entries))
     except TooLargeError:
-        if len(entries) == 1:
+        if not (half := len(entries) // 2):
             raise
-        _send(client, entries[: len(entries) // 2])
-        _send(client, entries[len(entries) // 2 :])
+        return _send(client, entries[:half]) + _send(client, entries[half:])
+    return list(answer["notes"]) if answer else []

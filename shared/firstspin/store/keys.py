@@ -141,6 +141,9 @@ ENTRIES = Family(CATALOG, "entries", "hash", KEPT)  # + a field of Catalog: arti
 TRACK_FACTS = Family(CATALOG, "facts", "string", KEPT)  # a tracks.FACT for each track
 WITNESSES = Family(CATALOG, "witnesses", "string", KEPT)  # 32 bits a track; see catalog/tracks.py
 TRACKS_JOURNAL = Family(CATALOG, "tracks-journal", "stream", LOCAL)  # tracks whose facts changed
+TRACK_DETAILS = Family(CATALOG, "details", "hash", KEPT)  # track -> its album, URI and so on
+ARTISTS_JOURNAL = Family(CATALOG, "artists-journal", "stream", LOCAL)  # whom each version changed
+JOINS = Family(CATALOG, "joins", "list", KEPT)  # numbers that listeners' records must still follow
 
 MODEL_STATE = Family(MODELS, "state", "hash", KEPT)  # the `latest` and `pinned` versions
 MODEL_INFO = Family(MODELS, "info", "hash", KEPT)  # version -> what it was fitted on

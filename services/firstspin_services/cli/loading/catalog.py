@@ -61,9 +61,12 @@ def catalog(
         "shows": sum(len(entry.shows or ()) for entry in entries),
     }
     with Client.from_environment() as client, progress("Tracks", counts["tracks"]) as advance:
-        send_catalog(client, entries, advance)
+        notes = send_catalog(client, entries, advance)
+    for each in notes:
+        note(each)
     if as_json:
-        print_json(counts | {"ignored_columns": read.ignored_columns, "skipped": read.skipped})
+        unread = {"ignored_columns": read.ignored_columns, "skipped": read.skipped}
+        print_json(counts | unread | {"notes": notes})
     else:
         summary = "{artists:,} artists ({with_city:,} with a city, {with_tags:,} with tags)"
         print(f"Loaded {summary}, {{tracks:,}} tracks and {{shows:,}} shows.".format_map(counts))

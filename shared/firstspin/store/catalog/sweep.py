@@ -16,6 +16,7 @@ from firstspin.arrays import Numbers, numbers
 from firstspin.store import Database, keys
 from firstspin.store.aof import note_erasure
 from firstspin.store.catalog.entries import CatalogStore
+from firstspin.store.catalog.following import new_version
 from firstspin.store.catalog.numbering import NAMES_A_CALL, Kind
 from firstspin.store.catalog.tracks import JOURNAL, WITNESS_BITS, set_flag
 from firstspin.store.packing import packed
@@ -66,8 +67,7 @@ class Sweep:
         is_old = usage.tracks < self._tracks
         tracks, reporters = usage.tracks[is_old], usage.reporters[is_old]
         listeners = np.bincount(tracks, minlength=self._tracks)
-        # Any flag but PUBLIC is the operator's word.
-        is_kept = (listeners > 0) | (facts["flags"] & ~np.uint8(TrackFlag.PUBLIC) > 0)
+        is_kept = (listeners > 0) | (facts["flags"] & (TrackFlag.LISTED | TrackFlag.WITHDRAWN) > 0)
         is_kept[usage.thumbed[usage.thumbed < self._tracks]] = True
         unused_tracks = np.flatnonzero(~is_kept & (facts["artist"] != NO_ARTIST))
         kept_artists = [usage.artists, facts["artist"][is_kept], catalog.swept]
@@ -90,7 +90,7 @@ class Sweep:
             if kind == "tracks":
                 news.commands += JOURNAL.note(packed(page))
             else:
-                news.add("HINCRBY", self._state, "version", 1)
+                news.commands += new_version(page)
             await self._database.write(*removals, news)
 
     async def _identities_of(self, kind: Kind, wanted: set[int]) -> dict[int, list[bytes]]:

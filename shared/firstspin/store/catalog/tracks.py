@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 
+import msgspec
 import numpy as np
 
 from firstspin.arrays import Numbers
@@ -32,6 +33,15 @@ JOURNAL = Journal(keys.TRACKS_JOURNAL.key(), most_kept=1_000, most_read=200)
 _FLAGS_AT = FACT.itemsize - 1
 
 Title = tuple[int, Text | None, Text | None]  # an artist, and a title and an id as reported
+
+
+class TrackDetails(msgspec.Struct, omit_defaults=True):
+    """What the catalogue says of a track, beyond its title, id and flags."""
+
+    album: str | None = None
+    duration: float | None = None  # seconds
+    featured: list[str] = []
+    uri: str | None = None
 
 
 @lru_cache(maxsize=1 << 17)
@@ -80,6 +90,20 @@ class Tracks(Numbering):
         """Later calls change the array in place, though never its length."""
         await self._catch_up()
         return self._room[: self._count]
+
+    async def details(self, tracks: Sequence[int]) -> dict[int, TrackDetails]:
+        """Of those that have any."""
+        replies = await self._database.ask(*sliced("HMGET", keys.TRACK_DETAILS.key(), tracks))
+        stored = zip(tracks, chain.from_iterable(replies), strict=True)
+        return {t: msgspec.json.decode(json, type=TrackDetails) for t, json in stored if json}
+
+    async def is_known(self, track: int) -> bool:
+        """Whether the catalogue lists it or a listener has reported it."""
+        if (await self.facts())["flags"][track] & (TrackFlag.LISTED | TrackFlag.PUBLIC):
+            return True
+        reading = ("BITFIELD", keys.WITNESSES.key(), "GET", "u32", WITNESS_BITS * track)
+        [[witnesses]] = await self._database.read(reading)
+        return bool(witnesses)
 
     async def witness(self, tracks: Numbers, users: Numbers) -> None:
         """Note that each of these users has reported that track. Safe to repeat."""
