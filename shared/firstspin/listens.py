@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from operator import attrgetter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
@@ -43,6 +43,10 @@ class Total(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     artist_id: Text | None = None
     as_of: Time | None = None
     id: Text | None = None
+
+    # A total is of no track.
+    track: ClassVar[None] = None
+    track_id: ClassVar[None] = None
 
 
 class Thumb(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -133,7 +137,10 @@ def _check_together(reports: AnyReports, now: float, max_length: int) -> None:
     kind = next(kind for kind in _FIELDS if isinstance(reports[0], kind))
     time_field, text_fields = _FIELDS[kind]
     for field in ("user", "artist"):
-        for name in given(field):
+        names = list(map(str, given(field)))
+        # Only the longest name, or the one with least in it, can be at fault.
+        emptiest = min(names, key=lambda name: len(name.strip("\0").strip()))
+        for name in max(names, key=len), emptiest:
             check_name(field, name, max_length)
     for field in text_fields:
         if max(map(len, map(str, given(field))), default=0) > max_length:

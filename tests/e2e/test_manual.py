@@ -18,7 +18,8 @@ from tests.support import ROOT, environment, firstspin, require, settings_docs
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These install, run until stopped, or need a second system. Other tests run them.
 ONLY_PARSED = re.compile(
-    r"^(make|docker|pip|cp |\w+=)|dinov2|siglip|firstspin (up|upgrade|demo|run|topics|import|fetch-lastfm)\b",
+    r"^(make|docker|pip|cp |\w+=)|dinov2|siglip"
+    r"|firstspin (up|upgrade|demo|run|topics|import|fetch-lastfm)\b",
     re.M,
 )
 

@@ -21,7 +21,14 @@ from firstspin.settings import Settings
 from firstspin.store import keys
 from firstspin.store.durability import Safeguards, SharedStep, sync_aof
 from firstspin.store.servers import OLDEST_REDIS, Servers, open_servers
-from firstspin.store.transactions import Call, Command, Transaction, Word, as_call
+from firstspin.store.transactions import (
+    SCRIPT,
+    SCRIPT_DIGEST,
+    Command,
+    Transaction,
+    Word,
+    script_words,
+)
 
 FORMAT = 2
 FORMAT_1_META = "fs:meta"
@@ -31,6 +38,7 @@ MOVING_SECONDS = 0.05
 MOST_AT_ONCE = 64
 
 Replies = list[Any]
+Call = Sequence[Transaction]  # of one place
 
 
 class ScriptError(RuntimeError):
@@ -87,7 +95,7 @@ class Database:
 
     async def read_each(self, *reads: Sequence[Command]) -> list[Replies]:
         """As `read`, for several places in one round trip."""
-        calls = [as_call([Transaction(*commands)]) for commands in reads]
+        calls = [[Transaction(*commands)] for commands in reads]
         return [replies for [replies] in await self.call(calls, is_kept=False)]
 
     async def write(self, *transactions: Transaction) -> list[Replies | None]:
@@ -105,11 +113,11 @@ class Database:
         await self._confirm()
 
     async def call(self, calls: Sequence[Call], is_kept: bool = True) -> Replies:
-        """Run scripts. `is_kept` makes the difference between `run` and `write`."""
+        """Run each call as one step. `is_kept` makes the difference between `run` and `write`."""
         if not calls:
             return []
         replies: Replies = [None] * len(calls)
-        waiting, verb = list(range(len(calls))), "EVALSHA"
+        waiting, verb = list(range(len(calls))), ("EVALSHA", SCRIPT_DIGEST)
         async with asyncio.timeout(TIMEOUT_SECONDS), self._room:
             while waiting:
                 sent = await self._send([calls[at] for at in waiting], verb, is_kept)
@@ -202,16 +210,13 @@ class Database:
         places = [each.place for each in transactions]
         for place, transaction in zip(places, transactions, strict=True):
             by_place[place].append(transaction)
-        replies = await self.call(list(map(as_call, by_place.values())), is_kept)
+        replies = await self.call(list(by_place.values()), is_kept)
         outcomes = dict(zip(by_place, map(iter, replies), strict=True))
         return [next(outcomes[place]) for place in places]
 
-    async def _send(self, calls: Sequence[Call], verb: str, is_kept: bool) -> Replies:
-        commands: list[tuple[str, Command]] = []
-        for script, own_keys, arguments in calls:
-            named = script.digest if verb == "EVALSHA" else script.source
-            command = (verb, named, len(own_keys), *own_keys, *arguments)
-            commands.append((self.servers.primary_of(own_keys[0]), command))
+    async def _send(self, calls: Sequence[Call], verb: Command, is_kept: bool) -> Replies:
+        primary_of = self.servers.primary_of
+        commands = [(primary_of(call[0].place), (*verb, *script_words(call))) for call in calls]
         if not is_kept:
             return await self.servers.pipeline(commands)
 
@@ -224,25 +229,25 @@ class Database:
             if reached != 1:
                 self._safeguards.pop(primary, None)
                 if isinstance(reached, Exception):
-                    await self._look_again(call.keys[0] for call in calls)
+                    await self._look_again(call[0].place for call in calls)
                 if isinstance(reached, Exception) or await self._is_replicated(primary):
                     raise UnavailableError(f"No replica of {primary} has confirmed a write.")
         if len(self.servers.primaries()) > 1:
             await self._check_disks(primaries.difference(replicated))
         return replies[: len(calls)]
 
-    async def _recover(self, refusal: Exception, call: Call) -> str | None:
+    async def _recover(self, refusal: Exception, call: Call) -> Command | None:
         """Get ready to send a refused call again, and say with which verb, or else raise."""
         if isinstance(refusal, NoScriptError):
-            return "EVAL"
+            return ("EVAL", SCRIPT)
         if isinstance(refusal, AskError | TryAgainError):  # its slot has moved, or is moving
-            await self.servers.look_again(call.keys[0])
+            await self.servers.look_again(call[0].place)
             await asyncio.sleep(MOVING_SECONDS)
             return None
         if str(refusal).startswith(("user_script", "WRONGTYPE")):
             raise ScriptError(str(refusal)) from refusal
         if isinstance(refusal, ReadOnlyError | ClusterDownError):
-            await self.servers.look_again(call.keys[0])
+            await self.servers.look_again(call[0].place)
         raise refusal
 
     async def _look_again(self, own_keys: Iterable[str]) -> None:

@@ -1,10 +1,9 @@
 """Commands that Redis runs as one step, and only if nothing that they rest on has changed."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from hashlib import sha1
 from importlib.resources import files
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import msgpack
 
@@ -13,26 +12,9 @@ from firstspin.store.keys import place_of
 Word = bytes | str | int | float
 Command = tuple[Any, ...]  # its name, its key, and the other words
 
+SCRIPT = (files(__package__) / "transactions.lua").read_text()
+SCRIPT_DIGEST = sha1(SCRIPT.encode(), usedforsecurity=False).hexdigest()
 WORDS_A_COMMAND = 3_000  # Lua unpacks only a few thousand; this divides by 2, 3 and 4
-
-
-class Script(NamedTuple):
-    source: str
-    digest: str
-
-    @staticmethod
-    @cache
-    def beside(package: str, name: str) -> "Script":
-        source = (files(package) / f"{name}.lua").read_text()
-        return Script(source, sha1(source.encode(), usedforsecurity=False).hexdigest())
-
-
-class Call(NamedTuple):
-    """One run of a script. Its keys are all in one place."""
-
-    script: Script
-    keys: Sequence[str]
-    arguments: Sequence[Word]
 
 
 class Transaction:
@@ -76,16 +58,14 @@ def sliced(name: str, key: str, words: Sequence[Word]) -> Iterator[Command]:
         yield (name, key, *words[start : start + WORDS_A_COMMAND])
 
 
-def for_lua(value: object) -> bytes:
-    """As MessagePack of the old kind, without a type for bytes, which is all that Redis reads."""
-    return bytes(msgpack.packb(value, use_bin_type=False))
-
-
-def as_call(transactions: Sequence[Transaction]) -> Call:
-    """For transactions of one place."""
+def script_words(transactions: Sequence[Transaction]) -> tuple[Word, ...]:
+    """What follows the script in an EVAL, for transactions of one place."""
     keys: set[str] = set()
     for each in transactions:
         keys.update([guard[3] for guard in each.guards], [command[1] for command in each.commands])
         keys.update([command[2] for command in each.commands if command[0] == "RENAME"])
-    argument = for_lua([(each.guards, each.commands) for each in transactions])
-    return Call(Script.beside(__package__, "transactions"), list(keys), [argument])
+    # Redis reads only the old MessagePack, which has no type for bytes.
+    steps = msgpack.packb(
+        [(each.guards, each.commands) for each in transactions], use_bin_type=False
+    )
+    return (len(keys), *keys, steps)

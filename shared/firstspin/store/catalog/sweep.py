@@ -17,11 +17,13 @@ from firstspin.store import Database, keys
 from firstspin.store.aof import note_erasure
 from firstspin.store.catalog.entries import CatalogStore
 from firstspin.store.catalog.following import new_version
-from firstspin.store.catalog.numbering import NAMES_A_CALL, Kind
+from firstspin.store.catalog.numbering import Kind
 from firstspin.store.catalog.tracks import JOURNAL, WITNESS_BITS, set_flag
 from firstspin.store.packing import packed
 from firstspin.store.transactions import Command, Transaction
 from firstspin.tracks import FACT, LISTENERS_TO_BE_PUBLIC, NO_ARTIST, TrackFacts, TrackFlag
+
+CHANGES_A_CALL = 500  # Redis serves nobody else meanwhile
 
 _UNUSED_FACT = packed([NO_ARTIST]).ljust(FACT.itemsize, b"\0")
 
@@ -83,8 +85,8 @@ class Sweep:
 
     async def _remove(self, kind: Kind, unused: Sequence[int]) -> None:
         identities = await self._identities_of(kind, set(unused))
-        for start in range(0, len(unused), NAMES_A_CALL):
-            page = unused[start : start + NAMES_A_CALL]
+        for start in range(0, len(unused), CHANGES_A_CALL):
+            page = unused[start : start + CHANGES_A_CALL]
             removals = [self._removal(kind, number, identities[number]) for number in page]
             news = Transaction(("HINCRBY", self._state, f"{kind}_respelled", 1))
             if kind == "tracks":
@@ -138,8 +140,8 @@ class Sweep:
             changes.append(self._unless_asked_for("tracks", track, recount, *hiding))
         if newly_public := np.flatnonzero(has_enough & ~is_public).tolist():
             changes.append(Transaction(*set_flag(newly_public, TrackFlag.PUBLIC, True)))
-        for start in range(0, len(changes), NAMES_A_CALL):
-            await self._database.write(*changes[start : start + NAMES_A_CALL])
+        for start in range(0, len(changes), CHANGES_A_CALL):
+            await self._database.write(*changes[start : start + CHANGES_A_CALL])
 
     def _unless_asked_for(self, kind: Kind, number: int, *commands: Command) -> Transaction:
         return self._in_this_sweep(*commands).only_if(0, "GETBIT", keys.ASKED_FOR.key(kind), number)

@@ -8,9 +8,11 @@ this never counts too many, and the sweep at each fit counts exactly.
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
+from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from firstspin.arrays import Numbers
 from firstspin.listen_log import NO_TRACK
@@ -18,7 +20,8 @@ from firstspin.listens import Text
 from firstspin.names import title_key
 from firstspin.preferences import tidy
 from firstspin.store import Database, keys
-from firstspin.store.catalog.numbering import Name, Numbering
+from firstspin.store.catalog.adding import Name
+from firstspin.store.catalog.numbering import Numbering
 from firstspin.store.durability import SharedStep
 from firstspin.store.journals import Bookmark, Journal
 from firstspin.store.packing import packed, unpacked
@@ -59,9 +62,17 @@ def track_name(artist: int, title: Text | None, operator_id: Text | None) -> Nam
 def set_flag(tracks: Sequence[int], flag: TrackFlag, is_set: bool) -> list[Command]:
     """The commands that change one flag of these tracks, and tell every process."""
     bit = 8 * _FLAGS_AT + 8 - flag.bit_length()  # Redis counts bits from the highest
-    words = (("SET", "u1", 8 * FACT.itemsize * track + bit, int(is_set)) for track in tracks)
-    commands = list(sliced("BITFIELD", keys.TRACK_FACTS.key(), list(chain.from_iterable(words))))
+    offsets = 8 * FACT.itemsize * np.array(tracks, np.int64) + bit
+    words = _each(("SET", "u1", None, str(int(is_set))), offsets)
+    commands = list(sliced("BITFIELD", keys.TRACK_FACTS.key(), words))
     return commands and commands + JOURNAL.note(packed(tracks))
+
+
+def _each(operation: tuple[str | None, ...], offsets: NDArray[np.int64]) -> list[Word]:
+    """The words of a BITFIELD that repeats an operation, with each offset in the place of None."""
+    words: list[Any] = list(operation) * len(offsets)
+    words[operation.index(None) :: len(operation)] = map(str, offsets.tolist())
+    return words
 
 
 class Tracks(Numbering):
@@ -109,22 +120,28 @@ class Tracks(Numbering):
         """Note that each of these users has reported that track. Safe to repeat."""
         flags = (await self.facts())["flags"][tracks]
         is_private = flags & TrackFlag.PUBLIC == 0
-        bits = np.unique(
-            tracks[is_private] * np.int64(WITNESS_BITS) + users[is_private] % WITNESS_BITS
-        )
-        if not len(bits):
-            return
-        private = np.unique(bits // WITNESS_BITS)
-        words: list[Word] = [word for bit in bits.tolist() for word in ("SET", "u1", bit, "1")]
-        for track in private.tolist():
-            words += "INCRBY", "u32", WITNESS_BITS * track, "0"  # reads it, in four words like SET
-        steps = [Transaction(each) for each in sliced("BITFIELD", keys.WITNESSES.key(), words)]
-        replies = [
-            n for outcome in await self._database.write(*steps) if outcome for n in outcome[0]
-        ]
-        witnesses = np.bitwise_count(np.array(replies[len(bits) :], np.uint32))
+        bits = tracks[is_private] * np.int64(WITNESS_BITS) + users[is_private] % WITNESS_BITS
+        bits = np.unique(bits)
+        private, witnesses = np.unique(bits // WITNESS_BITS, return_counts=True)
+        # Where these are enough by themselves, their bits need not be kept.
+        is_short = witnesses < LISTENERS_TO_BE_PUBLIC
+        if is_short.any():
+            kept = bits[np.repeat(is_short, witnesses)]
+            witnesses[is_short] = await self._add_witnesses(kept, private[is_short])
         if public := private[witnesses >= LISTENERS_TO_BE_PUBLIC].tolist():
             await self._database.write(Transaction(*set_flag(public, TrackFlag.PUBLIC, True)))
+
+    async def _add_witnesses(
+        self, bits: NDArray[np.int64], tracks: NDArray[np.int64]
+    ) -> NDArray[np.uint8]:
+        """How many each of the tracks then has."""
+        key = keys.WITNESSES.key()
+        setting = _each(("SET", "u1", None, "1"), bits)
+        reading = _each(("GET", "u32", None), WITNESS_BITS * tracks)
+        steps = [*sliced("BITFIELD", key, setting), *sliced("BITFIELD", key, reading)]
+        [replies] = await self._database.write(Transaction(*steps))
+        masks = list(chain.from_iterable(replies or ()))[len(bits) :]
+        return np.bitwise_count(np.array(masks, np.uint32))
 
     async def _read_changes(self) -> None:
         (count, respelled), entries, end = await self._database.read(

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firstspin.listen_log import NO_TRACK
-from firstspin.listens import Total
 from firstspin.store import Database
 from firstspin.store.catalog.artists import Artists
-from firstspin.store.catalog.tracks import Title, Tracks
+from firstspin.store.catalog.tracks import Tracks
 from firstspin.store.listeners.editing import Edit, Records
 from firstspin.store.listeners.posting import Posting, forget_impossible_totals
 from firstspin.store.listeners.records import (
@@ -28,6 +27,8 @@ from firstspin.tracks import NO_ARTIST
 FIELDS = (COUNTS, RECOUNTS, TOTALS, TAIL, CHUNKS)
 
 Places = NDArray[np.intp]
+
+_NAMES = attrgetter("artist", "artist_id", "track", "track_id")
 
 
 class Ledger:
@@ -64,7 +65,7 @@ class _Counting:
         self.verdicts = np.zeros(len(reports), np.uint8)
         self.user_numbers = np.zeros(len(reports), np.int32)
         self._ledger, self._reports, self._now = ledger, reports, now
-        users, user_of = distinct(list(map(str, map(attrgetter("user"), reports.reports))))
+        users, user_of = distinct(map(str, map(attrgetter("user"), reports.reports)))
         by_user = np.argsort(user_of, kind="stable")
         ends = np.cumsum(np.bincount(user_of)).tolist()
         spans = map(slice, [0, *ends], ends)
@@ -132,14 +133,13 @@ class _Counting:
 
     async def _number_names(self, places: Places) -> None:
         """Only now, so that an erased user's reports leave no names behind."""
-        every, rows = self._reports.reports, self.columns.rows
-        reports = every if len(places) == len(every) else [every[p] for p in places.tolist()]
-        credits, credit_of = distinct(list(map(attrgetter("artist", "artist_id"), reports)))
+        reports, rows = self._reports.at(places), self.columns.rows
+        # One pass over the reports finds what is distinct, and only that is looked at further.
+        named, name_of = distinct(map(_NAMES, reports))
+        credits, credit_of = distinct(name[:2] for name in named)
         artists = np.array(await self._ledger.artists.number_credits(credits))[credit_of]
-        named: list[Title] = [
-            (NO_ARTIST, None, None) if type(each) is Total else (artist, each.track, each.track_id)  # type: ignore[union-attr]
-            for artist, each in zip(artists.tolist(), reports, strict=True)
-        ]
-        titles, title_of = distinct(named)
-        rows["artist"][places] = artists
-        rows["track"][places] = np.array(await self._ledger.tracks.number_titles(titles))[title_of]
+        titles = (
+            (artist, name[2], name[3]) for artist, name in zip(artists.tolist(), named, strict=True)
+        )
+        tracks = np.array(await self._ledger.tracks.number_titles(titles))
+        rows["artist"][places], rows["track"][places] = artists[name_of], tracks[name_of]

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from firstspin.store import Database, keys
-from firstspin.store.transactions import Command, Transaction, as_call, sliced
+from firstspin.store.transactions import Command, Transaction, sliced
 
 Entries = Sequence[Any]  # of a stream, as Redis gives them
 
@@ -31,7 +31,7 @@ class Outboxes:
         """The entries must have been read by a write, so that no failover can take them back."""
         waiting = {bucket: entries for bucket, entries in waiting.items() if entries}
         # A call for each bucket, so that reads get their turn in between.
-        if calls := [as_call(_folding(*each)) for each in waiting.items()]:
+        if calls := [_folding(*each) for each in waiting.items()]:
             await self._database.call(calls)
         for bucket, entries in waiting.items():
             self._folded[bucket] = [entry_id for entry_id, _ in entries]

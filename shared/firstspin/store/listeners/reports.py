@@ -1,10 +1,10 @@
 """A batch of listens, totals and thumbs, on its way to the ledger."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from itertools import repeat
+from itertools import count, repeat
 from operator import attrgetter
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -70,14 +70,14 @@ class Reports:
 
     def add(self, reports: Sequence[Report], arrival: Arrival) -> slice:
         """Reports that came together, the first as described. Returns their places."""
-        count, (origin, position, received_at, is_live) = len(reports), arrival
+        length, (origin, position, received_at, is_live) = len(reports), arrival
         self.reports += reports
-        self._origins += repeat(origin, count)
-        self._positions += range(position, position + count)
-        self._received_at += repeat(received_at, count)
-        self._are_live += repeat(is_live, count)
-        self._sources += repeat(mark(origin) & 0xFFFF, count)
-        return slice(len(self) - count, len(self))
+        self._origins += repeat(origin, length)
+        self._positions += range(position, position + length)
+        self._received_at += repeat(received_at, length)
+        self._are_live += repeat(is_live, length)
+        self._sources += repeat(mark(origin) & 0xFFFF, length)
+        return slice(len(self) - length, len(self))
 
     def add_from_topic(
         self, reports: Sequence[Report], places: Sequence[str], received_at: Sequence[float]
@@ -90,6 +90,12 @@ class Reports:
         for column in self._positions, self._sources:
             column += repeat(0, len(reports))
 
+    def at(self, places: NDArray[np.intp]) -> list[Report]:
+        """The reports at these places, which are in order."""
+        if len(places) == len(self):
+            return self.reports
+        return [self.reports[place] for place in places.tolist()]
+
     def arrival(self, place: int) -> Arrival:
         columns = self._origins, self._positions, self._received_at, self._are_live
         return Arrival(*(column[place] for column in columns))  # type: ignore[arg-type]
@@ -98,7 +104,7 @@ class Reports:
         reports, received_at = self.reports, np.array(self._received_at, np.float64)
         rows, marks = np.zeros(len(reports), ROW), np.zeros(len(reports), np.int64)
         rows["origin"], rows["seconds"], rows["time"] = self._sources, UNKNOWN_SECONDS, received_at
-        is_listen = np.array([isinstance(report, Listen) for report in reports], np.bool_)
+        is_listen = np.fromiter(map(isinstance, reports, repeat(Listen)), np.bool_)
         for place in np.flatnonzero(~is_listen).tolist():
             report = reports[place]
             given = report.as_of if isinstance(report, Total) else report.at  # type: ignore[union-attr]
@@ -115,19 +121,22 @@ class Reports:
         self, places: NDArray[np.intp], rows: Log, marks: NDArray[np.int64]
     ) -> None:
         """A field at a time, which is faster than a listen at a time."""
-        listens: list[Listen] = [self.reports[place] for place in places.tolist()]
+        listens: list[Any] = self.at(places)
 
-        def field(name: str) -> list[object]:
-            return list(map(attrgetter(name), listens))
+        def given(name: str, dtype: type) -> NDArray[Any]:
+            """NaN, or False, where it is absent."""
+            values = list(map(attrgetter(name), listens))
+            if values.count(None) == len(values):
+                return np.repeat(np.array([None], dtype), len(values))
+            if dtype is float and str in set(map(type, values)):
+                values = [value and unix_seconds(value) for value in values]
+            return np.array(values, dtype)
 
-        given_times = field("listened_at")
-        if str in set(map(type, given_times)):
-            given_times = [t and unix_seconds(t) for t in given_times]  # type: ignore[arg-type]
-        times, lengths = np.array(given_times, float), np.array(field("ms_played"), float) / 1000
+        times, lengths = given("listened_at", float), given("ms_played", float) / 1000
         is_timed, has_length = ~np.isnan(times), ~np.isnan(lengths)
         rows["time"][places[is_timed]] = times[is_timed].round(6)
         rows["seconds"][places[has_length]] = np.minimum(lengths[has_length], UNKNOWN_SECONDS - 1)
-        how = np.where(np.array(field("skipped"), bool) | (lengths < PLAY_SECONDS), How.SKIPPED, 0)
+        how = np.where(given("skipped", bool) | (lengths < PLAY_SECONDS), How.SKIPPED, 0)
 
         is_named = [each.id is not None or each.ticket is not None for each in listens]
         for at in np.flatnonzero(np.array(is_named) | ~is_timed).tolist():
@@ -185,7 +194,9 @@ def _as_reported(report: Listen | Total) -> str:
     return identity(tidy(str(report.artist)), operator_id)
 
 
-def distinct(values: Sequence[T]) -> tuple[list[T], Numbers]:
+def distinct(values: Iterable[T]) -> tuple[list[T], Numbers]:
     """The distinct values in order of appearance, and each value's place among them."""
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    return list(places), numbers(list(map(places.__getitem__, values)))
+    first_seen: dict[T, int] = {}
+    firsts = np.fromiter(map(first_seen.setdefault, values, count()), np.int32)
+    is_first = firsts == np.arange(len(firsts))
+    return list(first_seen), numbers(np.cumsum(is_first)[firsts] - 1)
