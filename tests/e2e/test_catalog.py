@@ -182,6 +182,21 @@ def test_withdrawing_what_nobody_knows_says_so_and_holds_in_advance(embedded, pl
     assert embedded.call("DELETE", "/v1/withdrawn/Nobody Else")["unmatched"]
 
 
+def test_picks_and_dislikes_say_what_matched_nothing(embedded, load, play):
+    load({"artist": "Portishead", "artist_id": "p"})
+    play("someone", "Tricky", 1)
+    picks = ["portishead", "Tricky feat. Martina", "Portished", "[unknown]"]
+    unmatched = [{"artist": "Portished"}, {"artist": "[unknown]"}]
+    for user in ("pam", "pat"):
+        assert embedded.call("PUT", f"/v1/users/{user}/picks", json=picks)["unmatched"] == unmatched
+    assert embedded.profile("pam")["picks"] == ["Portishead", "Tricky", "Portished"]
+
+    embedded.call("PUT", "/v1/users/pam/dislikes/Tricky", 204)
+    assert embedded.call("PUT", "/v1/users/pam/dislikes/Triky")["unmatched"]
+    embedded.call("DELETE", "/v1/users/pam/dislikes/Triky", 204)
+    assert embedded.profile("pam")["dislikes"] == ["Tricky"]
+
+
 def test_search_and_tags_show_only_artists_that_may_be_served(embedded, load, play):
     play("sue", "Zyx Call 555-0100", 1)
     embedded.like("sue", "Zyx Liked")

@@ -140,6 +140,6 @@ def test_replay_keeps_each_users_order_and_each_artists_first_spelling(system, t
 
 
 def test_taking_back_what_was_never_said_makes_no_artist(system):
-    system.call("DELETE", "/v1/users/ann/dislikes/Nonsuch", 204)
-    system.call("DELETE", "/v1/withdrawn/Nonsuch", 204)
+    system.call("DELETE", "/v1/users/ann/dislikes/Nonsuch")
+    system.call("DELETE", "/v1/withdrawn/Nonsuch")
     system.call("GET", "/v1/artists/Nonsuch/similar", 404)

@@ -12,6 +12,7 @@ from firstspin.service import Context, Job
 from firstspin.store.aof import AppendOnlyFiles, note_erasure
 from firstspin.store.listeners.merging import Merges
 from firstspin.store.listeners.outboxes import Outboxes
+from firstspin.store.listeners.renumbering import Renumbering
 from firstspin.store.transactions import Transaction
 from firstspin.store.transport.dead_letters import DeadLetters
 
@@ -38,6 +39,7 @@ class Housekeeping:
             partial(every, 1, self._outboxes.drain),
             partial(every, 1, self._measure),
             partial(every, 5, self._tidy),
+            partial(every, 5, Renumbering(self._database).finish_all),
             partial(every, 5, self._rewrite),
         ]
 

@@ -17,6 +17,7 @@ from firstspin.store.listeners.reading import AvatarStatus
 from firstspin.store.listeners.users import Member, Opinion
 from firstspin_services.gateway.messages import Backfill, documented, json_response, read_json
 from firstspin_services.gateway.state import Gateway
+from firstspin_services.gateway.unmatched import Unmatched, answer_unmatched
 
 USER = "/v1/users/{user:name}"
 
@@ -136,8 +137,8 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
         found = (await serving.listener(user, "picture-neighbors")).neighborhood
         return json_response(await users.members(found.users) if found else [])
 
-    @app.put(f"{USER}/picks", **documented(list[ArtistRef | Text], no_content=None))
-    async def set_picks(user: str, request: Request) -> None:
+    @app.put(f"{USER}/picks", **documented(list[ArtistRef | Text], no_content=None, ok=Unmatched))
+    async def set_picks(user: str, request: Request) -> Response:
         """Replace the artists that the user chose at onboarding."""
         began, rows = clock(), await read_json(request, list[ArtistRef | Text], settings)
         picks = [row if isinstance(row, ArtistRef) else ArtistRef(row) for row in rows]
@@ -145,18 +146,22 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
             with named_by_position(position):
                 pick.check(settings.max_name_length)
         await users.set_opinions(user, Opinion.PICK, picks, "replace", began, clock())
+        return answer_unmatched(await serving.catalogs.artists.unmatched(picks))
 
     dislike = f"{USER}/dislikes/{{artist:name}}"
 
-    @app.put(dislike, **documented(no_content=None))
-    async def add_dislike(user: str, artist: str, artist_id: str | None = None) -> None:
+    @app.put(dislike, **documented(no_content=None, ok=Unmatched))
+    async def add_dislike(user: str, artist: str, artist_id: str | None = None) -> Response:
         """Never recommend or queue this artist for the user, and less of their kind."""
         ref = ArtistRef(artist, artist_id).check(settings.max_name_length)
         await users.set_opinions(user, Opinion.DISLIKE, [ref], "add", clock(), clock())
+        return answer_unmatched(await serving.catalogs.artists.unmatched([ref]))
 
-    @app.delete(dislike, **documented(no_content=None))
-    async def remove_dislike(user: str, artist: str, artist_id: str | None = None) -> None:
+    @app.delete(dislike, **documented(no_content=None, ok=Unmatched))
+    async def remove_dislike(user: str, artist: str, artist_id: str | None = None) -> Response:
         """Take a dislike back."""
         ref = ArtistRef(artist, artist_id).check(settings.max_name_length)
-        if await serving.listeners.artist_names.knows(ref):
-            await users.set_opinions(user, Opinion.DISLIKE, [ref], "remove", clock(), clock())
+        if not await serving.catalogs.artists.knows(ref):
+            return answer_unmatched([ref])
+        await users.set_opinions(user, Opinion.DISLIKE, [ref], "remove", clock(), clock())
+        return answer_unmatched([])
