@@ -13,6 +13,7 @@ from firstspin.clients.imports.format_1 import origin
 from firstspin.errors import InputError, UnavailableError
 from firstspin.readers import ReadOptions, playcounts, read
 from firstspin.store import keys
+from firstspin.store.listeners.records import COUNTS
 from firstspin_services.cli.loading.replay import commands
 from tests.support.plain import picture
 from tests.support.system import KEY
@@ -172,6 +173,15 @@ def test_it_says_what_was_dropped_for_an_erased_user(replay, log, embedded, ann,
         replay(log("user,artist", "ann,Air", "ann,Air", "ann-b,Air", "ann-b,Low"))["listens"] == 1
     )
     embedded.call("GET", f"/v1/users/{ann}", 404)
+
+
+def test_rows_that_go_to_dead_letters_stop_it(replay, log, plays, embedded, ann):
+    embedded.redis().hset(keys.user_key(ann), COUNTS, "damaged")
+    with pytest.raises(InputError, match="dead letters"):
+        replay(log("user,artist", "ann,Air"))
+    embedded.redis().delete(keys.user_key(ann))
+    replay(log("user,artist", "ann,Air"))
+    assert plays() == {"Air": 1}
 
 
 def test_skips_are_sent_and_are_no_plays(replay, log, plays):
