@@ -20,7 +20,8 @@ from firstspin.radio.tickets import Label
 from firstspin.service import Context
 from firstspin.settings import Settings
 from firstspin.settings.monitor import MonitorSettings
-from firstspin.store import keys
+from firstspin.store import connect, keys
+from firstspin.store.backup import export, restore
 from firstspin.store.listeners.editing import Records
 from firstspin.store.listeners.erasing import Eraser
 from firstspin.store.listeners.users import Users
@@ -29,6 +30,7 @@ from firstspin.store.monitor.state import (
     AIRED,
     COUNTED,
     HABITS,
+    LISTS,
     OUTCOMES,
     SCORED,
     STATE,
@@ -42,6 +44,7 @@ from firstspin_services.monitor import scoring, watching
 from firstspin_services.monitor.exporting import Exporting
 from firstspin_services.monitor.scoring import Scoring
 from firstspin_services.monitor.watching import Watching
+from firstspin_services.runner.embedded_redis import PERSISTENCE, redis_server
 from tests.support.redis_cluster import redis_cluster
 
 NOON = 1_000 * DAY + DAY // 2
@@ -355,3 +358,20 @@ async def test_a_rise_in_skips_reaches_the_alarm_and_its_gauge(monitor):
     await monitor.sign_up(*(f"u{n}" for n in range(100)))
     assert await after(10_000, skipped=0.2) == ("steady", 0)
     assert await after(5_000, skipped=0.3) == ("drifting", 1)
+
+
+async def test_an_export_carries_on_where_the_monitor_was(monitor, tmp_path):
+    await monitor.sign_up("ann")
+    await monitor.serve(listed(), *(listed(f"u{n}", NOON - 1) for n in range(600)))
+    await monitor.hear(first_plays=[(1, 1, NOON)], on_air=(on_air := [aired()]))
+    # As if these had been opened after the export had read the lists, and before it read their ids.
+    await monitor.database.command("DEL", *(LISTS.key(f"u{n}") for n in range(600)))
+    async with (
+        redis_server(tmp_path / "other", PERSISTENCE) as url,
+        connect(Settings(redis_url=url, api_key="test-key")) as other,
+    ):
+        await restore(other, await export(monitor.database))
+        await Monitor(other).hear(on_air=on_air)
+        quality = await Monitor(other).quality_at(LATER)
+    assert (quality["discovery"]["lists"], quality["discovery"]["served"]) == (1, 0.25)
+    assert (quality["radio"]["tracks"], quality["open_lists"]) == (1, 0)

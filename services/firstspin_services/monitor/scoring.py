@@ -59,7 +59,7 @@ class Scoring:
         self._readings: list[Reading] = []
         self._read_at = self._summed_at = -math.inf
         self._summaries: dict[Signal, tuple[bytes, SignalQuality]] = {}
-        self._radio: tuple[int, RadioQuality] | None = None
+        self._radio: tuple[object, RadioQuality] | None = None
 
     async def run(self, check_seconds: float) -> None:
         async with self._lease:

@@ -65,6 +65,7 @@ def quality(as_json: JsonFlag = False) -> None:
 
 
 def _print_radio(radio: dict[str, Any]) -> None:
+    everything: dict[str, Any] = radio | {"by": "all", "name": "all"}
     rows = [
         (
             each["by"],
@@ -73,7 +74,7 @@ def _print_radio(radio: dict[str, Any]) -> None:
             _with_interval(each["played_through"], each, ".1%"),
             _with_interval(each["control"]["difference"], each["control"], "+.1%"),
         )
-        for each in [radio | {"by": "all", "name": "all"}, *radio["segments"]]
+        for each in [everything, *radio["segments"]]
         if each["tracks"]
     ]
     alarm = radio["alarm"]

@@ -36,8 +36,7 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     @app.get("/v1/quality", **documented(ok=Quality))
     async def quality() -> Response:
         """How the lists and the radio are doing, and whether they are getting worse."""
-        summary = await summaries.read()
-        return json_response(msgspec.Raw(summary) if summary else Quality())
+        return json_response(msgspec.json.decode(await summaries.read() or b"{}", type=Quality))
 
     @app.get("/v1/mode", **documented(ok=Switch))
     async def mode() -> Response:

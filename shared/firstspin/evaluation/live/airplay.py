@@ -121,7 +121,8 @@ def _figures(latest: Aired, treated: Aired, control: Aired) -> PlayedThrough:
     if not len(latest):
         return PlayedThrough(control=compared)
     share = _share(latest)
-    return PlayedThrough(len(latest), share.value, *bounds(share), compared)
+    low, high = bounds(share)
+    return PlayedThrough(len(latest), share.value, low, high, compared)
 
 
 def _share(aired: Aired) -> Estimate:

@@ -39,9 +39,9 @@ class Airplay:
                 pass
             await keep_latest(self._database, AIRED.key(), size, kept_bytes)
 
-    async def version(self) -> int:
-        """Rises whenever tracks are added."""
-        return int(await self._database.command("HGET", STATE.key(), "aired") or 0)
+    async def version(self) -> object:
+        """Differs whenever tracks have been added, or imported."""
+        return await self._database.read(("HGET", STATE.key(), "aired"), ("STRLEN", AIRED.key()))
 
     async def aired(self) -> bytes:
         return await self._database.command("GET", AIRED.key()) or b""

@@ -105,17 +105,21 @@ class OpenLists:
         )
         if not found or (reading.replay is not None and reading.replay.encode() != replay):
             return []
+        await self._database.check_not_importing()  # the lists may have come before their outcomes
         ids = list(map(ListId.parse, found[::2]))
         numbers = await self._numbers_of({each.user for each in ids})
         replies = await self._database.read(
             *(each.reading() for each in ids),
             *(("GET", OUTCOMES.key(number)) for number in numbers.values()),
         )
+        # An export that is made during traffic can hold a list's id without the list.
+        if gone := [each for each, stored in zip(ids, replies, strict=False) if not stored]:
+            await self.drop(gone)
+            return await self.due(reading, signal, window)
         outcomes = dict(zip(numbers, replies[len(ids) :], strict=True))
         return [
             Due(each, served_at, numbers.get(each.user), stored, outcomes.get(each.user) or b"")
             for each, served_at, stored in zip(ids, found[1::2], replies, strict=False)
-            if stored  # or else it has been dropped meanwhile
         ]
 
     async def close(

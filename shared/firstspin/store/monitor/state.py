@@ -7,18 +7,18 @@ no number yet.
 from typing import NamedTuple
 
 from firstspin.store import Database, keys
-from firstspin.store.keys import LOCAL, MONITOR, Family
+from firstspin.store.keys import KEPT, MONITOR, Family
 from firstspin.store.transactions import Transaction
 
-STATE = Family(MONITOR, "state", "hash", LOCAL)  # the clocks, the counters and the summary
-LISTS = Family(MONITOR, "lists", "hash", LOCAL)  # + name: 'clock:period:source' -> list
-OUTCOMES = Family(MONITOR, "did", "string", LOCAL)  # + number: packed (time, artist, signal)
-SAMPLE = Family(MONITOR, "sample", "zset", LOCAL)  # + 'clock:period': a list's id -> its draw
-OPEN = Family(MONITOR, "open", "zset", LOCAL)  # + 'clock:signal': a list's id -> when it was served
-SCORED = Family(MONITOR, "scored", "string", LOCAL)  # + signal: packed scores, oldest first
-HABITS = Family(MONITOR, "habits", "hash", LOCAL)  # packed user -> how they tend to skip
-AIRED = Family(MONITOR, "aired", "string", LOCAL)  # the radio's packed tracks, oldest first
-COUNTED = Family(MONITOR, "counted", "zset", LOCAL)  # digests of the latest events that had tracks
+STATE = Family(MONITOR, "state", "hash", KEPT)  # the clocks, the counters and the summary
+LISTS = Family(MONITOR, "lists", "hash", KEPT)  # + name: 'clock:period:source' -> list
+OUTCOMES = Family(MONITOR, "did", "string", KEPT)  # + number: packed (time, artist, signal)
+SAMPLE = Family(MONITOR, "sample", "zset", KEPT)  # + 'clock:period': a list's id -> its draw
+OPEN = Family(MONITOR, "open", "zset", KEPT)  # + 'clock:signal': a list's id -> when it was served
+SCORED = Family(MONITOR, "scored", "string", KEPT)  # + signal: packed scores, oldest first
+HABITS = Family(MONITOR, "habits", "hash", KEPT)  # packed user -> how they tend to skip
+AIRED = Family(MONITOR, "aired", "string", KEPT)  # the radio's packed tracks, oldest first
+COUNTED = Family(MONITOR, "counted", "zset", KEPT)  # digests of the latest events that had tracks
 
 CLOCKS = ("live", "replay")
 
