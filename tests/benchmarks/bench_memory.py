@@ -2,22 +2,20 @@
 
 import asyncio
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from firstspin.arrays import numbers
-from firstspin.listens import Listen, Total
 from firstspin.readers import read
 from firstspin.settings import Settings
 from firstspin.simulation import SimulatedCommunity, simulated_codes
-from firstspin.store import connect
+from firstspin.store import connect, keys
 from firstspin.store.avatars.neighborhoods import Neighborhood, Neighborhoods
-from firstspin.store.avatars.pictures import Avatars
-from firstspin.store.listeners.ledger import Entries, Ledger
+from firstspin.store.listeners.outboxes import Outboxes
 from firstspin_services.runner.embedded_redis import redis_server
+from tests.benchmarks.community import load_reports, save_picture
 from tests.benchmarks.measure import Row
 from tests.support import DATA
 
@@ -27,14 +25,19 @@ LISTENER_BYTES, ARTISTS, LISTEN_BYTES = 4096, 50, 16
 async def growth(*stages):
     """The bytes that each stage adds. Everyone has a picture and a full neighborhood."""
     with tempfile.TemporaryDirectory() as folder:
-        async with redis_server(Path(folder)) as url, connect(Settings(redis_url=url)) as database:
+        async with (
+            redis_server(Path(folder)) as url,
+            connect(Settings(redis_url=url, accept_data_loss=True)) as database,
+        ):
 
             async def used():
                 # Topics are trimmed as they are read, and journals are capped.
-                for pattern in ("fs:topic:*", "fs:journal:*"):
-                    for key in await database.redis.keys(pattern):
-                        await database.redis.delete(key)
-                memory = await database.redis.info("memory")
+                await Outboxes(database).drain()
+                for family in keys.TABLE:
+                    if family.kind == "stream" and family.place:
+                        async for key in database.scan(family.key("*")):
+                            await database.command("DEL", key)
+                memory = await database.info("", "memory")
                 return memory["used_memory"] - memory["mem_clients_normal"]
 
             await add(database, pl.DataFrame({"user": ["warm-up"], "artist": ["a"], "plays": [9]}))
@@ -46,15 +49,11 @@ async def growth(*stages):
 
 
 async def add(database, rows):
-    for number, part in enumerate(rows.iter_slices(1_000)):
-        entries = Entries()
-        reports = [(Total if "plays" in part else Listen)(**row) for row in part.to_dicts()]
-        entries.add(reports, "import", 1_000 * number, time.time(), live=False)
-        await Ledger(database).apply(entries)
+    await load_reports(database, rows)
     users = rows["user"].unique().sort()
     neighborhood = Neighborhood(numbers(range(250)), 0, 0)
     for user, codes in zip(users, simulated_codes(len(users), seed=1), strict=True):
-        await Avatars(database).save(user, round(time.time() * 1000), codes, b"", backfill=True)
+        await save_picture(database, user, codes)
         await Neighborhoods(database).save(user, codes, neighborhood)
 
 
