@@ -22,6 +22,14 @@ def answers(system):
     ]
 
 
+def assert_waits_for_an_import(system):
+    assert "import" in system.call("PATCH", "/v1/users/ann", 503, json={"city": "Rome"})["detail"]
+    for path in "", "/recommendations", "/radio":
+        assert "import" in system.call("GET", f"/v1/users/user%2F0{path}", 503)["detail"]
+    assert "import" in system.call("GET", "/v1/export", 503)["detail"]
+    assert not system.is_ready()
+
+
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
@@ -57,7 +65,7 @@ def test_an_import_gives_the_same_answers_even_after_one_was_cut_short(system, e
     file, expected = exported
     whole = gzip.decompress(file.read_bytes())
     system.call("POST", "/v1/import", 422, content=whole[: len(whole) * 3 // 4])
-    assert "import" in system.call("PATCH", "/v1/users/ann", 503, json={"city": "Rome"})["detail"]
+    assert_waits_for_an_import(system)
 
     system.command("import", file)
     system.call("DELETE", "/v1/models/pinned")  # returns once every replica serves the model
@@ -67,3 +75,15 @@ def test_an_import_gives_the_same_answers_even_after_one_was_cut_short(system, e
     assert answers(system) == expected
     system.call("GET", "/v1/users/erased", 404)
     assert "already has data" in system.command("import", file, check=False).stderr
+
+
+def test_up_takes_an_import_after_it_was_stopped_during_one(exported, tmp_path):
+    file, expected = exported
+    with up(tmp_path / "data") as system:
+        system.call("POST", "/v1/import", 422, content=gzip.decompress(file.read_bytes())[:-10])
+    with up(tmp_path / "data") as system:
+        assert_waits_for_an_import(system)
+        system.command("import", file)
+        system.wait_until_ready()
+        system.call("DELETE", "/v1/models/pinned")
+        assert answers(system) == expected

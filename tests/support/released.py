@@ -27,6 +27,32 @@ LISTENS = [
         ERASED: {"listened_at": 60 * n},
     }.items()
 ]
+# What today's rules for names join, and a title for each way that one could become known.
+CREDITS = ["Zed feat. Yves", "Zed", "Zed ft. Xia", "B’s, The", "The B's", "Unknown Artist"]
+LISTENS += [
+    {"user": "credits", "artist": artist, "track": "Duet", "listened_at": 60 * n}
+    for n, artist in enumerate(CREDITS * 3)
+]
+CATALOG = [
+    {"artist": "Duran", "tracks": ["Unplayed", "Played once"], "city": "Oslo"},
+    {"artist": "Wes feat. Val", "tags": ["folk"]},
+]
+LISTENS += [
+    {"user": user, "artist": "Duran", "track": title, "listened_at": 5_000 + n, **fields}
+    for n, (user, title, fields) in enumerate(
+        [
+            ("timed", "Played once", {}),
+            ("timed", "Call 555-0100", {}),
+            ("timed", "Call 555-0100", {}),
+            ("timed", "Call 555-0100", {}),
+            (ERASED, "Erased title", {}),
+            ("timed", "Hit", {}),
+            ("credits", "hit", {}),
+            ("by-id", "Hit", {"id": "hit"}),
+        ]
+    )
+]
+LISTENS += [{"user": "credits", "artist": "Wes feat. Val", "listened_at": 9_000}]
 UNDATED = [{"user": "undated", "artist": f"Band {n % 2}"} for n in range(14)]
 TOTALS = [{"user": "timed", "artist": "Band 1", "plays": 100, "as_of": 60 * 30}]
 UNREAD = [{"user": "late", "artist": "Band 1", "listened_at": 60 * n} for n in range(7)]
@@ -62,9 +88,12 @@ def write_format_1(target, code, files, avatars, users):
     """Leaves in `target` a folder `data` with unread events, `export.gz` and `answers.json`."""
     with up(target / "running", **code) as system:
         system.env |= code
+        system.call("POST", "/v1/catalog", 204, json=CATALOG)
         send_history(system, files, avatars)
         system.call("PUT", "/v1/users/timed/picks", 204, json=["Band 3", "Band 2", "Unheard"])
         system.call("PUT", "/v1/users/timed/dislikes/Band 4", 204)
+        system.call("PUT", "/v1/users/credits/picks", 204, json=["Zed"])
+        system.call("PUT", "/v1/users/credits/dislikes/Zed ft. Xia", 204)
         system.call("PATCH", "/v1/users/timed", json={"group": "pop", "city": "Oslo"})
         token = system.call("POST", "/v1/tokens/precise")["token"]
         for user in (ERASED, users[-1]):

@@ -1,6 +1,7 @@
 """Embedded mode: Redis and every service, under one supervisor that is also the gateway."""
 
 import asyncio
+import logging
 import os
 import socket
 import sys
@@ -13,8 +14,9 @@ from pydantic import SecretStr
 from firstspin.data_folder import DataFolder
 from firstspin.errors import InputError
 from firstspin.settings import Settings
-from firstspin.store import connect
+from firstspin.store import Database, connect
 from firstspin.store.backup import upgrade
+from firstspin.store.database import ImportingError
 from firstspin.store.transport.health import Heartbeats
 from firstspin_services.runner.children import Child, kept_running, started
 from firstspin_services.runner.embedded_redis import PERSISTENCE, redis_server, socket_folder
@@ -23,6 +25,8 @@ from firstspin_services.runner.probes import Sibling, listen
 
 # A picture's way to its list is one process, which neither an import nor a fit holds up.
 PROCESSES = (("descriptor", "neighbor", "recommender"), ("listening", "monitor"), ("trainer",))
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class System:
 
 @asynccontextmanager
 async def embedded(settings: Settings) -> AsyncIterator[System]:
-    """Yields once every service is ready."""
+    """Yields once every service is ready or, after a cut-off import, once another can begin."""
     if settings.kafka_brokers:
         raise InputError("`up` does not use Kafka: unset FIRSTSPIN_KAFKA_BROKERS, or use `run`.")
     folder = DataFolder(settings.data.expanduser().absolute())
@@ -57,6 +61,7 @@ async def embedded(settings: Settings) -> AsyncIterator[System]:
                 await upgrade(database)
         async with connect(settings) as database:
             await Heartbeats(database).forget_all()
+            awaits_import = await _awaits_import(database)
 
         sockets = stack.enter_context(socket_folder())
         siblings = [Sibling(services, sockets / services[0]) for services in PROCESSES]
@@ -65,12 +70,21 @@ async def embedded(settings: Settings) -> AsyncIterator[System]:
         probes = await stack.enter_async_context(hosting(["gateway"], settings, listener, siblings))
         url = _url_of(listener)
         folder.record_addresses(url, own_redis_url)
-        while not all((await probes.readiness()).values()):
+        while not awaits_import and not all((await probes.readiness()).values()):
             for child in children:
                 await child.check_started()
             await asyncio.sleep(0.05)
         async with kept_running(*children):
             yield System(url, key.get_secret_value(), folder)
+
+
+async def _awaits_import(database: Database) -> bool:
+    try:
+        await database.check_not_importing()
+    except ImportingError as error:
+        log.warning("%s Nothing is served until `firstspin import` is run again.", error)
+        return True
+    return False
 
 
 def _child(sibling: Sibling, settings: Settings) -> Child:

@@ -1,9 +1,11 @@
 """`export` and `import`."""
 
 import gzip
+import os
 import tempfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +14,7 @@ import typer
 
 from firstspin.errors import InputError
 from firstspin_services.cli.operating.operate import call
-from firstspin_services.cli.output import JsonFlag, print_json
+from firstspin_services.cli.output import JsonFlag, note, print_json
 
 commands = typer.Typer()
 
@@ -37,25 +39,47 @@ def export_state(file: File, as_json: JsonFlag = False) -> None:
         with gzip.open(draft, "wb", compresslevel=1) as compressed:
             for chunk in client.download("/v1/export"):
                 compressed.write(chunk)
+        _sync(draft)
         draft.replace(file)
+    _sync(file.parent)
     _report("Exported", file, as_json)
 
 
 @commands.command("import")
 def import_state(file: File, as_json: JsonFlag = False) -> None:
     """Load an export into a running system that has no data yet."""
+    from firstspin.clients.gateway import Client
+
     try:
-        for _ in _chunks(file):
+        for _ in _Unpacked(file):
             pass
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{file} is not a whole firstspin export.") from None
-    call("POST", "/v1/import", content=_chunks(file))
+    with Client.from_environment() as client:
+        answer = client.apply("POST", "/v1/import", content=_Unpacked(file))
     _report("Imported", file, as_json)
+    if advice := answer.headers.get("Advice"):
+        note(advice)
 
 
-def _chunks(file: Path) -> Iterator[bytes]:
-    with gzip.open(file) as compressed:
-        yield from iter(partial(compressed.read, CHUNK_BYTES), b"")
+@dataclass
+class _Unpacked:
+    """A file's contents, from the start each time that they are sent."""
+
+    file: Path
+
+    def __iter__(self) -> Iterator[bytes]:
+        with gzip.open(self.file) as compressed:
+            yield from iter(partial(compressed.read, CHUNK_BYTES), b"")
+
+
+def _sync(path: Path) -> None:
+    """Put a file, or a folder's list of files, on disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _report(verb: str, file: Path, as_json: bool) -> None:

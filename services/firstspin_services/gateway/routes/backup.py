@@ -26,6 +26,10 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
 
     @app.post("/v1/import", **documented(EXPORT, no_content=None))
     async def import_state(request: Request, response: Response) -> None:
-        """Fill an empty system from an export. Other requests get 503 until it is done."""
-        if upgraded := await restore(database, request.stream()):
-            response.headers["Titles-Held-Back"] = str(upgraded.titles_held_back)
+        """Fill an empty system from an export. Other requests get 503 until it is done.
+
+        After an export of an earlier format, the header `Advice` may say what is left to do.
+        """
+        upgraded = await restore(database, request.stream())
+        if upgraded and (advice := upgraded.advice()):
+            response.headers["Advice"] = advice

@@ -30,6 +30,8 @@ class Part(NamedTuple):
     def split(self) -> Iterator["Part"]:
         """Into parts of about PART_BYTES. The pieces of a string stay in order."""
         items, step = self.items, 2 if self.kind in ("hash", "zset") else 1
+        if len(items) % step:
+            raise ValueError("A field has no value.")
         if self.kind == "string":
             whole = b"".join(items)
             items = [whole[at : at + PART_BYTES] for at in range(0, len(whole), PART_BYTES)]
@@ -46,7 +48,8 @@ class Part(NamedTuple):
         if self.kind == "string":
             return iter([("APPEND", key, item) for item in items])
         if self.kind == "zset":
-            items = list(chain.from_iterable(zip(items[1::2], items[::2], strict=True)))
+            scores = (repr(float(score)).encode() for score in items[1::2])
+            items = list(chain.from_iterable(zip(scores, items[::2], strict=True)))
         verbs = {"hash": "HSET", "list": "RPUSH", "set": "SADD", "zset": "ZADD"}
         return sliced(verbs[self.kind], key, items)
 

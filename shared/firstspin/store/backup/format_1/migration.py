@@ -39,8 +39,8 @@ class Upgraded(msgspec.Struct):
         if not self.titles_held_back:
             return None
         return (
-            f"{self.titles_held_back:,} titles of your catalogue's artists may be listeners' own "
-            "text, and are held back. Send your catalogue again to release those that it has."
+            "Titles of your catalogue's artists that may be listeners' own text are held back "
+            f"({self.titles_held_back:,}). Send your catalogue again to release those that it has."
         )
 
 
