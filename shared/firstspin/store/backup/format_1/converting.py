@@ -7,6 +7,7 @@ import numpy as np
 
 from firstspin.arrays import Numbers
 from firstspin.listen_log import ROW, UNKNOWN_SECONDS, How, Log
+from firstspin.store.backup.format_1.ties import TIES, packed_ties
 from firstspin.store.backup.format_1.values import Coverage, OldUser
 from firstspin.store.listeners import chunks, counts, marks, records
 from firstspin.store.listeners.records import Account, Details, Picture, Record
@@ -44,6 +45,7 @@ def _set_counts(record: Record, user: OldUser, heirs: Mapping[int, int]) -> None
         plays[heirs.get(artist, artist)] += count
     rows = [(artist, min(count, counts.MOST_PLAYS), 0) for artist, count in sorted(plays.items())]
     counts.set_counts(record, np.array(rows, counts.COUNT))
+    record[TIES] = packed_ties(plays)
 
     latest: dict[int, Coverage] = {}
     for artist, coverage in sorted(user.totals.items(), key=lambda total: total[1]):
