@@ -6,7 +6,7 @@ listeners and models before the artists and tracks, and those before the counter
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from itertools import chain
-from typing import cast
+from typing import Any, cast
 
 from firstspin.errors import UnavailableError
 from firstspin.store import FORMAT, Database, keys
@@ -145,12 +145,20 @@ async def parts_of(database: Database, key: str, kind: Kind) -> AsyncIterator[Pa
             items = await database.command("LRANGE", key, cursor, cursor + FIELDS_A_READ - 1)
             cursor = cursor + FIELDS_A_READ if items else 0
         else:
-            scan = (f"{kind[0].upper()}SCAN", key, str(cursor), "COUNT", FIELDS_A_READ)
-            [(following, items)] = await database.read(scan)
-            cursor = int(following)
+            cursor, found = await database.command(
+                f"{kind[0].upper()}SCAN", key, cursor, "COUNT", FIELDS_A_READ
+            )
+            items = _flat(kind, found)
         yield Part(key.encode(), kind, items)
         if not cursor:
             return
+
+
+def _flat(kind: Kind, found: Any) -> list[bytes]:
+    """What redis-py made of a scan's reply, as it was."""
+    if kind == "zset":
+        return [word for member, score in found for word in (member, repr(score).encode())]
+    return list(chain.from_iterable(found.items()) if kind == "hash" else found)
 
 
 def _grouped(page: Sequence[str], lengths: Sequence[int]) -> list[list[str]]:
