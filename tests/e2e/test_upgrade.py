@@ -3,6 +3,7 @@
 USERS sets how many users of each reference file it holds. With USERS=2000 that is all of them.
 """
 
+import asyncio
 import json
 import os
 import shutil
@@ -13,6 +14,9 @@ from types import SimpleNamespace
 import pytest
 
 from firstspin.names import artist_key, lead_artist
+from firstspin.settings import Settings
+from firstspin.store import connect
+from tests.integration.test_sweep import offered
 from tests.support import COMMAND, environment, firstspin, released
 from tests.support.system import eventually, up
 
@@ -85,10 +89,15 @@ def assert_is_the_same(system, old):
         system.call("GET", f"/v1/users/{user}", 404)
 
 
-def titles_for_a_fan(system):
-    system.like("fan", "Duran")
-    queue = system.get("/v1/users/fan/tracks", n=100)["items"]
-    return {item["track"] for item in queue if item["artist"] == "Duran"}
+def public_titles(system):
+    """Those of the catalogue's artist that anyone may be served."""
+
+    async def read():
+        async with connect(Settings(redis_url=system.redis_url)) as database:
+            return {title.capitalize() for title in await offered(database)}
+
+    own = {row["track"] for row in released.LISTENS if row["artist"] == "Duran"}
+    return asyncio.run(read()) & {*own, "Unplayed"}
 
 
 def test_a_folder_is_upgraded_even_if_that_is_killed(old, tmp_path):
@@ -104,9 +113,9 @@ def test_a_folder_is_upgraded_even_if_that_is_killed(old, tmp_path):
         killed.kill()
 
     with up(folder) as system:
+        assert public_titles(system) == {"Unplayed", "Hit"}
         assert_is_the_same(system, old)
         assert system.redis().keys("fs:*") == [b"fs:meta"]
-        assert titles_for_a_fan(system) == {"Unplayed", "Hit"}
     assert b"fs:u:" not in stored()
     assert b"Erased title" not in stored()
     refusal = firstspin("up", "--data", folder, "--port", "0", env=old.code, check=False)
@@ -117,7 +126,7 @@ def test_an_export_is_upgraded(old, embedded):
     assert (
         "Send your catalogue again" in embedded.command("import", old.folder / "export.gz").stderr
     )
+    assert public_titles(embedded) == {"Unplayed", "Hit"}
     assert_is_the_same(embedded, old)
-    assert titles_for_a_fan(embedded) == {"Unplayed", "Hit"}
     embedded.call("POST", "/v1/catalog", 204, json=released.CATALOG)
-    assert titles_for_a_fan(embedded) == {"Unplayed", "Hit", "Played once"}
+    assert public_titles(embedded) == {"Unplayed", "Hit", "Played once"}

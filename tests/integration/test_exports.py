@@ -14,10 +14,11 @@ import pytest
 from firstspin.errors import InputError, UnavailableError
 from firstspin.listens import Listen
 from firstspin.store import connect, keys
-from firstspin.store.backup import export, frames, restore, upgrade
+from firstspin.store.backup import export, exporting, frames, restore, upgrade
 from firstspin.store.backup.exporting import parts_of
 from firstspin.store.backup.frames import MAGIC, End, Header, Part, framed, frames_of
 from firstspin.store.catalog.artists import Artists
+from firstspin.store.listeners.merging import Merges
 from firstspin.store.models.snapshots import Snapshot, Snapshots
 from firstspin_services.runner.embedded_redis import PERSISTENCE, redis_server
 from tests.integration.test_sweep import sweep
@@ -136,6 +137,24 @@ async def test_names_that_are_swept_during_an_export_are_left_out_whole(
     assert await Artists(target).known(["Junk"]) == []
     await apply(target, *plays([1], "Junk"))
     assert (await state(target))[0] == {"Air": 1, "Junk": 1}
+
+
+@pytest.mark.parametrize(("visitor", "heir"), [("ann", "bob"), ("bob", "ann")])
+async def test_a_merge_between_the_reads_of_two_listeners_loses_and_doubles_nothing(
+    database, target, monkeypatch, visitor, heir
+):
+    monkeypatch.setattr(frames, "PART_BYTES", 1)
+    monkeypatch.setattr(exporting, "KEYS_A_PAGE", 1)
+    await apply(database, *plays([1, 2], user="ann"), *plays([3], user="bob"))
+
+    async def merge_once_a_listener_is_out(piece):
+        if b"}:u:" in piece:
+            await Merges(database).merge(visitor, heir, NOW)
+
+    await restore(target, streamed(*await exported(database, merge_once_a_listener_is_out)))
+    await Merges(target).finish_all(NOW)
+    for user in visitor, heir:
+        assert (await state(target, user))[0] == {"Air": 3}
 
 
 @pytest.mark.parametrize(

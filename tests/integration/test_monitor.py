@@ -27,13 +27,6 @@ from firstspin.store.listeners.erasing import Eraser
 from firstspin.store.listeners.users import Users
 from firstspin.store.monitor import airplay
 from firstspin.store.monitor.state import (
-    AIRED,
-    COUNTED,
-    HABITS,
-    LISTS,
-    OUTCOMES,
-    SCORED,
-    STATE,
     Reading,
     Summaries,
 )
@@ -94,7 +87,9 @@ class Monitor:
         return msgspec.json.decode(await Summaries(self.database).read())
 
     async def keys(self):
-        return {key async for key in self.database.scan(f"{keys.MONITOR}*")} - {STATE.key()}
+        return {key async for key in self.database.scan(f"{keys.MONITOR}*")} - {
+            keys.MONITOR_STATE.key()
+        }
 
 
 @pytest.fixture(scope="module")
@@ -145,11 +140,13 @@ async def test_a_list_and_its_chart_are_scored_on_their_own_windows(monitor):
 async def test_a_play_that_overtakes_its_list_counts_even_for_a_stranger(monitor):
     await monitor.sign_up("ann")
     await monitor.hear(first_plays=[(1, 1, NOON)])
-    assert await monitor.database.command("TTL", OUTCOMES.key(1)) > 0
+    assert await monitor.database.command("TTL", keys.MONITOR_OUTCOMES.key(1)) > 0
     await monitor.serve(listed(at=NOON + 0.7), listed("bob"))
     await monitor.sign_up("bob")
     await monitor.hear(first_plays=[(2, 3, NOON + 9)])
-    assert [await monitor.database.command("TTL", OUTCOMES.key(n)) for n in (1, 2)] == [-1, -1]
+    assert [
+        await monitor.database.command("TTL", keys.MONITOR_OUTCOMES.key(n)) for n in (1, 2)
+    ] == [-1, -1]
     assert (await monitor.quality_at(LATER))["discovery"]["served"] == 0.25
 
 
@@ -181,7 +178,10 @@ async def test_a_crowd_is_sampled_whoever_comes_first_and_nothing_is_left_behind
     await monitor.serve(*reversed(crowd))
     assert await monitor.keys() == sample
     assert (await monitor.quality_at(LATER))["precision"]["lists"] == 50
-    assert await monitor.keys() == {SCORED.key("discovery"), SCORED.key("precision")}
+    assert await monitor.keys() == {
+        keys.MONITOR_SCORED.key("discovery"),
+        keys.MONITOR_SCORED.key("precision"),
+    }
 
 
 async def test_scores_and_one_users_outcomes_are_bounded(monitor, monkeypatch):
@@ -190,7 +190,7 @@ async def test_scores_and_one_users_outcomes_are_bounded(monitor, monkeypatch):
     await monitor.serve(listed(), *(listed(f"u{n}") for n in range(1_100)))
     for _ in range(5):
         await monitor.hear(first_plays=[(1, artist, NOON) for artist in range(3_000)])
-    assert await monitor.database.command("STRLEN", OUTCOMES.key(1)) <= 36_000
+    assert await monitor.database.command("STRLEN", keys.MONITOR_OUTCOMES.key(1)) <= 36_000
     assert 100 <= (await monitor.quality_at(LATER))["discovery"]["overall"]["lists"] < 120
 
 
@@ -202,7 +202,7 @@ async def test_an_erased_user_leaves_and_late_events_do_not_bring_them_back(moni
     await monitor.erase("ann", NOON + 3 * DAY)
     await monitor.serve(listed(number=1, at=NOON + 2 * DAY), listed(at=NOON + 2 * DAY))
     await monitor.hear(likes=[(1, 2, NOON + 2 * DAY)])
-    assert await monitor.keys() == {SCORED.key("discovery")}
+    assert await monitor.keys() == {keys.MONITOR_SCORED.key("discovery")}
 
 
 async def test_live_windows_close_by_the_clock_once_the_listens_have_come_through(monitor):
@@ -212,7 +212,7 @@ async def test_live_windows_close_by_the_clock_once_the_listens_have_come_throug
         for service, lag in lags.items():
             await Heartbeats(monitor.database).beat(Heartbeat(service, "r", True, lag))
         await monitor.scoring.check()
-        return SCORED.key("discovery") in await monitor.keys()
+        return keys.MONITOR_SCORED.key("discovery") in await monitor.keys()
 
     await monitor.sign_up("ann")
     await monitor.serve(listed())
@@ -337,11 +337,15 @@ async def test_the_radios_tracks_are_bounded_and_name_no_erased_listener(monitor
     await monitor.sign_up("ann")
     for _ in range(10):
         await monitor.hear(on_air=[aired() for _ in range(30)])
-    assert await monitor.database.command("ZCARD", COUNTED.key()) == 3
-    assert await monitor.keys() == {AIRED.key(), COUNTED.key(), HABITS.key()}
+    assert await monitor.database.command("ZCARD", keys.MONITOR_COUNTED.key()) == 3
+    assert await monitor.keys() == {
+        keys.MONITOR_AIRED.key(),
+        keys.MONITOR_COUNTED.key(),
+        keys.MONITOR_HABITS.key(),
+    }
     await monitor.erase("ann", NOON)
     await monitor.hear(on_air=[aired()])
-    assert await monitor.keys() == {AIRED.key(), COUNTED.key()}
+    assert await monitor.keys() == {keys.MONITOR_AIRED.key(), keys.MONITOR_COUNTED.key()}
     assert (await monitor.quality_at(NOON))["radio"]["tracks"] == 100
 
 
@@ -365,7 +369,7 @@ async def test_an_export_carries_on_where_the_monitor_was(monitor, tmp_path):
     await monitor.serve(listed(), *(listed(f"u{n}", NOON - 1) for n in range(600)))
     await monitor.hear(first_plays=[(1, 1, NOON)], on_air=(on_air := [aired()]))
     # As if these had been opened after the export had read the lists, and before it read their ids.
-    await monitor.database.command("DEL", *(LISTS.key(f"u{n}") for n in range(600)))
+    await monitor.database.command("DEL", *(keys.MONITOR_LISTS.key(f"u{n}") for n in range(600)))
     async with (
         redis_server(tmp_path / "other", PERSISTENCE) as url,
         connect(Settings(redis_url=url, api_key="test-key")) as other,

@@ -30,6 +30,7 @@ BUCKETS = tuple(_place_in(2 * bucket * _SLOTS, _SLOTS) for bucket in range(BUCKE
 COMMUNITY, MONITOR, INTAKE, CATALOG, MODELS = (
     _place_in((2 * beside + 1) * _SLOTS, _SLOTS) for beside in (2, 18, 14, 28, 24)
 )
+PLACES = (*BUCKETS, COMMUNITY, MONITOR, INTAKE, CATALOG, MODELS)
 
 
 def digest_of(user: str) -> str:
@@ -43,6 +44,10 @@ def bucket_of(digest: str) -> str:
 
 def user_key(user: str) -> str:
     return USER.key_in(bucket_of(digest_of(user)), user)
+
+
+def user_of(key: str) -> str:
+    return key.removeprefix(USER.key_in(place_of(key)))
 
 
 def place_of(key: str) -> str:
@@ -151,4 +156,17 @@ MODEL = Family(MODELS, "model", "list", KEPT)  # + version: its arrays, in chunk
 MODEL_UPLOAD = Family(MODELS, "upload", "list", LOCAL)  # + a random name: one being stored
 FITS = Family(MODELS, "fits", "hash", LOCAL)  # how many were `requested` and `answered`
 
+# The monitor. A list is on one of two clocks, and a user's lists go by name; see monitor/state.py.
+MONITOR_STATE = Family(MONITOR, "state", "hash", KEPT)  # the clocks, the counters and the summary
+MONITOR_LISTS = Family(MONITOR, "lists", "hash", KEPT)  # + name: 'clock:period:source' -> list
+MONITOR_OUTCOMES = Family(MONITOR, "did", "string", KEPT)  # + number: packed (time, artist, signal)
+MONITOR_SAMPLE = Family(MONITOR, "sample", "zset", KEPT)  # + 'clock:period': list -> its draw
+MONITOR_OPEN = Family(MONITOR, "open", "zset", KEPT)  # + 'clock:signal': list -> when it was served
+MONITOR_SCORED = Family(MONITOR, "scored", "string", KEPT)  # + signal: packed scores, oldest first
+MONITOR_HABITS = Family(MONITOR, "habits", "hash", KEPT)  # packed user -> how they tend to skip
+MONITOR_AIRED = Family(MONITOR, "aired", "string", KEPT)  # the radio's packed tracks, oldest first
+MONITOR_COUNTED = Family(MONITOR, "counted", "zset", KEPT)  # digests of the latest events on air
+
+CLAIM = Family(None, "claim", "string", LOCAL)  # in the shared places too: which import may write
+OLD_EXPORT = Family(INTAKE, "format-1", "hash", LOCAL)  # + a key of any type, while it is imported
 PROBE = Family(None, "probe", "string", LOCAL)  # written to see whether writes work

@@ -21,6 +21,7 @@ from firstspin.store.backup.frames import (
     framed,
     frames_of,
 )
+from firstspin.store.backup.merges import ExportedMerges
 from firstspin.store.listeners.records import NOT_EXPORTED
 
 KEYS_A_PAGE = 200
@@ -50,7 +51,13 @@ async def _frames(database: Database, layout: object) -> AsyncIterator[bytes]:
     others = [each for each in plain if each.place != keys.CATALOG]
 
     yield MAGIC + framed(Header(FORMAT, database.settings.like_after))
-    for parts in reader.listeners(), reader.models(), reader.families(others):
+    async for frame in frames_of(reader.listeners(await keys_of(database, keys.USER))):
+        yield frame
+    while doubtful := reader.merges.take_doubtful():
+        yield b"".join(framed(Again(key)) for key in doubtful)
+        async for frame in frames_of(reader.listeners(doubtful)):
+            yield frame
+    for parts in reader.unfinished_merges(), reader.models(), reader.families(others):
         async for frame in frames_of(parts):
             yield frame
     while True:  # names that a sweep removes meanwhile would be half there
@@ -82,18 +89,25 @@ async def _layout(database: Database) -> dict[str, object]:
 
 class _Reader:
     def __init__(self, database: Database) -> None:
+        self.merges = ExportedMerges()
         self._database = database
 
-    async def listeners(self) -> AsyncIterator[Part]:
-        found = await keys_of(self._database, keys.USER)
+    async def listeners(self, found: Sequence[str]) -> AsyncIterator[Part]:
         for start in range(0, len(found), KEYS_A_PAGE):
             page = found[start : start + KEYS_A_PAGE]
             lengths = await self._database.ask(*(("HLEN", key) for key in page))
             for group in _grouped(page, lengths):
                 records = await self._database.ask(*(("HGETALL", key) for key in group))
                 for key, fields in zip(group, records, strict=True):
+                    self.merges.note(key, fields)
                     own = (item for item in fields.items() if item[0] not in _NOT_EXPORTED)
                     yield Part(key.encode(), "hash", list(chain.from_iterable(own)))
+
+    async def unfinished_merges(self) -> AsyncIterator[Part]:
+        """They may have ended by the time that the buckets' own lists are read."""
+        for visitor in sorted(self.merges.unfinished):
+            under_way = keys.MERGES.key_in(keys.place_of(keys.user_key(visitor)))
+            yield Part(under_way.encode(), "set", [visitor.encode()])
 
     async def models(self) -> AsyncIterator[Part]:
         """Those that were there at one moment. The state that names them comes last."""

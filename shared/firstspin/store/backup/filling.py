@@ -17,10 +17,7 @@ from firstspin.store.transport.topics import Outgoing
 BYTES_A_WRITE = 1 << 20
 COMMANDS_A_WRITE = 2_000
 
-CLAIM = keys.Family(None, "claim", "string", keys.LOCAL)  # in every place: who may fill it
-OLD_EXPORT = keys.Family(keys.INTAKE, "format-1", "hash", keys.LOCAL)  # + a key, of any type
 
-_PLACES = (*keys.BUCKETS, keys.COMMUNITY, keys.MONITOR, keys.INTAKE, keys.CATALOG, keys.MODELS)
 _DERIVED_COUNTERS = ("listeners", "pictured", "pending")
 
 
@@ -46,7 +43,7 @@ class Filling:
         if await database.write(claiming) == [None]:
             return False
         await database.write(
-            *(Transaction(("SET", CLAIM.key_in(place), self._claim)) for place in _PLACES)
+            *(Transaction(("SET", keys.CLAIM.key_in(place), self._claim)) for place in keys.PLACES)
         )
         for bucket in keys.BUCKET.each():
             await self.write([("HSET", bucket, "importing", 1), ("HINCRBY", bucket, "edition", 1)])
@@ -60,7 +57,7 @@ class Filling:
         async for key in self.database.scan(f"{beginning}*"):
             family = keys.family_of(key)
             is_data = family and family.role is not keys.LOCAL and family is not keys.ERASURES
-            if is_data or family is OLD_EXPORT:
+            if is_data or family is keys.OLD_EXPORT:
                 await self.write([("UNLINK", key)])
         await self.flush()
 
@@ -75,7 +72,7 @@ class Filling:
 
     async def flush(self) -> None:
         writes = [
-            Transaction(*commands).only_if(self._claim, "GET", CLAIM.key_in(place))
+            Transaction(*commands).only_if(self._claim, "GET", keys.CLAIM.key_in(place))
             for place, commands in self._waiting.items()
         ]
         self._waiting.clear()
@@ -100,10 +97,7 @@ class Filling:
 
     async def _count_listeners_in(self) -> None:
         records, like_after = Records(self.database), self.database.settings.like_after
-        names = [
-            key.removeprefix(keys.USER.key_in(keys.place_of(key)))
-            for key in await keys_of(self.database, keys.USER)
-        ]
+        names = list(map(keys.user_of, await keys_of(self.database, keys.USER)))
         for start in range(0, len(names), USERS_A_PAGE):
             news = News()
             for record in await records.read(names[start : start + USERS_A_PAGE], SHARED_FIELDS):

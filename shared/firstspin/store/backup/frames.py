@@ -68,9 +68,9 @@ class Keys(msgspec.Struct, tag=True):
 
 
 class Again(msgspec.Struct, tag=True):
-    """What has come of this place's keys is out of date, and they follow anew."""
+    """What has come of this key, or of this place's keys, is out of date and follows anew."""
 
-    place: str
+    what: str
 
 
 class End(msgspec.Struct, tag=True):

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterable
 
 from firstspin.errors import InputError
 from firstspin.store import FORMAT, Database, keys
-from firstspin.store.backup.filling import OLD_EXPORT, Filling
+from firstspin.store.backup.filling import Filling
 from firstspin.store.backup.format_1 import reader as format_1
 from firstspin.store.backup.format_1.migration import Upgraded, migrate
 from firstspin.store.backup.frames import Again, End, FrameReader, Keys, Part
@@ -47,6 +47,8 @@ async def _write_keys(frames: FrameReader, filling: Filling, its_format: int) ->
                     await filling.write(part.writing(key_for(part)))
         elif frame == Again(keys.CATALOG):
             await filling.clear(keys.CATALOG)
+        elif isinstance(frame, Again) and keys.family_of(frame.what) is keys.USER:
+            await filling.write([("UNLINK", frame.what)])
         else:
             raise ValueError("No export has such a frame.")
     return frame
@@ -64,13 +66,13 @@ def _kept_key(part: Part) -> str:
 
 def _old_key(part: Part) -> str:
     """Format 1's keys are first set aside, since its artists come after all that names them."""
-    return OLD_EXPORT.key(part.key.decode())
+    return keys.OLD_EXPORT.key(part.key.decode())
 
 
 async def _upgrade(filling: Filling, end: End) -> Upgraded:
-    old = format_1.Format1(filling.database, OLD_EXPORT.key(format_1.PREFIX))
+    old = format_1.Format1(filling.database, keys.OLD_EXPORT.key(format_1.PREFIX))
     await filling.write(("HSET", old.key("meta"), *counter) for counter in end.counters.items())
     await filling.flush()
     upgraded = await migrate(old, filling)
-    await filling.clear(OLD_EXPORT.key())
+    await filling.clear(keys.OLD_EXPORT.key())
     return upgraded

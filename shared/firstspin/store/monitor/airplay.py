@@ -9,9 +9,9 @@ from firstspin.arrays import numbers
 from firstspin.evaluation.live.habits import Habit
 from firstspin.events import OnAir
 from firstspin.preferences import mark
-from firstspin.store import Database
+from firstspin.store import Database, keys
 from firstspin.store.listeners.editing import Records
-from firstspin.store.monitor.state import AIRED, COUNTED, HABITS, STATE, in_edition, keep_latest
+from firstspin.store.monitor.state import in_edition, keep_latest
 from firstspin.store.packing import as_field
 from firstspin.store.transactions import sliced
 
@@ -37,22 +37,24 @@ class Airplay:
             page = dict(by_digest[start : start + EVENTS_A_CALL])
             while (size := await self._try_to_count(page, pack)) is None:
                 pass
-            await keep_latest(self._database, AIRED.key(), size, kept_bytes)
+            await keep_latest(self._database, keys.MONITOR_AIRED.key(), size, kept_bytes)
 
     async def version(self) -> object:
         """Differs whenever tracks have been added, or imported."""
-        return await self._database.read(("HGET", STATE.key(), "aired"), ("STRLEN", AIRED.key()))
+        return await self._database.read(
+            ("HGET", keys.MONITOR_STATE.key(), "aired"), ("STRLEN", keys.MONITOR_AIRED.key())
+        )
 
     async def aired(self) -> bytes:
-        return await self._database.command("GET", AIRED.key()) or b""
+        return await self._database.command("GET", keys.MONITOR_AIRED.key()) or b""
 
     async def _try_to_count(self, events: dict[str, Sequence[OnAir]], pack: Pack) -> int | None:
         """How many bytes of tracks there are now, or None if another write came first."""
         users = list({track.user for tracks in events.values() for track in tracks})
         (edition, version), counted, *stored = await self._database.read(
-            ("HMGET", STATE.key(), "edition", "aired"),
-            ("ZMSCORE", COUNTED.key(), *events),
-            *sliced("HMGET", HABITS.key(), list(map(as_field, users))),
+            ("HMGET", keys.MONITOR_STATE.key(), "edition", "aired"),
+            ("ZMSCORE", keys.MONITOR_COUNTED.key(), *events),
+            *sliced("HMGET", keys.MONITOR_HABITS.key(), list(map(as_field, users))),
         )
         new = [digest for digest, score in zip(events, counted, strict=True) if score is None]
         names = await self._records.names_of(numbers(users))
@@ -66,10 +68,18 @@ class Airplay:
             return 0
         turn = int(version or 0) + 1
         learned = [(as_field(user), msgspec.msgpack.encode(each)) for user, each in habits.items()]
-        counting = in_edition(edition).only_if(version or b"", "HGET", STATE.key(), "aired")
-        counting.add("APPEND", AIRED.key(), packed).add("HSET", STATE.key(), "aired", turn)
-        counting.add_sliced("HSET", HABITS.key(), [word for pair in learned for word in pair])
-        counting.add("ZADD", COUNTED.key(), *(word for digest in new for word in (turn, digest)))
-        counting.add("ZREMRANGEBYRANK", COUNTED.key(), 0, -REMEMBERED_EVENTS - 1)
+        counting = in_edition(edition).only_if(
+            version or b"", "HGET", keys.MONITOR_STATE.key(), "aired"
+        )
+        counting.add("APPEND", keys.MONITOR_AIRED.key(), packed).add(
+            "HSET", keys.MONITOR_STATE.key(), "aired", turn
+        )
+        counting.add_sliced(
+            "HSET", keys.MONITOR_HABITS.key(), [word for pair in learned for word in pair]
+        )
+        counting.add(
+            "ZADD", keys.MONITOR_COUNTED.key(), *(word for digest in new for word in (turn, digest))
+        )
+        counting.add("ZREMRANGEBYRANK", keys.MONITOR_COUNTED.key(), 0, -REMEMBERED_EVENTS - 1)
         [replies] = await self._database.write(counting)
         return replies[0] if replies else None

@@ -5,17 +5,11 @@ from itertools import chain
 from typing import NamedTuple, Self
 
 from firstspin.evaluation.live.windows import SIGNALS, Signal
-from firstspin.store import Database
+from firstspin.store import Database, keys
 from firstspin.store.listeners.editing import Records
 from firstspin.store.monitor.outcomes import expire_if_unwatched, forget_before
 from firstspin.store.monitor.state import (
-    LISTS,
     NEW_EDITION,
-    OPEN,
-    OUTCOMES,
-    SAMPLE,
-    SCORED,
-    STATE,
     Reading,
     keep_latest,
 )
@@ -51,10 +45,10 @@ class ListId(NamedTuple):
 
     @property
     def sample_key(self) -> str:
-        return SAMPLE.key(f"{self.clock}:{self.period}")
+        return keys.MONITOR_SAMPLE.key(f"{self.clock}:{self.period}")
 
     def reading(self, command: str = "HGET") -> Command:
-        return command, LISTS.key(self.user), self.field
+        return command, keys.MONITOR_LISTS.key(self.user), self.field
 
     def dropping(self) -> list[Command]:
         sets = [self.sample_key, *(open_key(self.clock, signal) for signal in SIGNALS)]
@@ -70,7 +64,7 @@ class Due(NamedTuple):
 
 
 def open_key(clock: str, signal: Signal) -> str:
-    return OPEN.key(f"{clock}:{signal}")
+    return keys.MONITOR_OPEN.key(f"{clock}:{signal}")
 
 
 class OpenLists:
@@ -80,7 +74,7 @@ class OpenLists:
 
     async def advance(self, reading: Reading) -> None:
         """Move a clock forward. Another replay first drops the open lists of the one before."""
-        state, clock = STATE.key(), reading.clock
+        state, clock = keys.MONITOR_STATE.key(), reading.clock
         while True:
             [(now, replay)] = await self._database.read(("HMGET", state, clock, "replay_name"))
             move = Transaction(("HSET", state, clock, repr(reading.time)), NEW_EDITION)
@@ -93,14 +87,16 @@ class OpenLists:
                 return
 
     async def replay_reading(self) -> Reading | None:
-        name, time = await self._database.command("HMGET", STATE.key(), "replay_name", "replay")
+        name, time = await self._database.command(
+            "HMGET", keys.MONITOR_STATE.key(), "replay_name", "replay"
+        )
         return None if name is None else Reading(name.decode(), float(time))
 
     async def due(self, reading: Reading, signal: Signal, window: int) -> list[Due]:
         """Some of the lists whose window has ended, oldest first."""
         ended = ("-inf", reading.time - window, "BYSCORE", "LIMIT", 0, LISTS_A_CALL, "WITHSCORES")
         replay, found = await self._database.read(
-            ("HGET", STATE.key(), "replay_name"),
+            ("HGET", keys.MONITOR_STATE.key(), "replay_name"),
             ("ZRANGE", open_key(reading.clock, signal), *ended),
         )
         if not found or (reading.replay is not None and reading.replay.encode() != replay):
@@ -110,7 +106,7 @@ class OpenLists:
         numbers = await self._numbers_of({each.user for each in ids})
         replies = await self._database.read(
             *(each.reading() for each in ids),
-            *(("GET", OUTCOMES.key(number)) for number in numbers.values()),
+            *(("GET", keys.MONITOR_OUTCOMES.key(number)) for number in numbers.values()),
         )
         # An export that is made during traffic can hold a list's id without the list.
         if gone := [each for each, stored in zip(ids, replies, strict=False) if not stored]:
@@ -133,7 +129,7 @@ class OpenLists:
         tidyings: list[Transaction] = []
         for due, score in scores:
             member, waiting = str(due.id), open_key(due.id.clock, signal)
-            closing = Transaction(("APPEND", SCORED.key(signal), score))
+            closing = Transaction(("APPEND", keys.MONITOR_SCORED.key(signal), score))
             closings.append(closing.only_if(due.served_at, "ZSCORE", waiting, member))
             if signal == "discovery":
                 closing.add("ZREM", due.id.sample_key, member).add("ZREM", waiting, member)
@@ -146,10 +142,10 @@ class OpenLists:
                 tidyings += filter(None, [forgetting, expire_if_unwatched(due.id.user, number)])
         replies = await self._database.write(*closings, *tidyings)
         size = max((each[0] for each in replies[: len(closings)] if each), default=0)
-        await keep_latest(self._database, SCORED.key(signal), size, kept_bytes)
+        await keep_latest(self._database, keys.MONITOR_SCORED.key(signal), size, kept_bytes)
 
     async def scored(self, signal: Signal) -> bytes:
-        return await self._database.command("GET", SCORED.key(signal)) or b""
+        return await self._database.command("GET", keys.MONITOR_SCORED.key(signal)) or b""
 
     async def drop(self, ids: Collection[ListId]) -> None:
         """They are never scored."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from firstspin.arrays import numbers
 from firstspin.evaluation.live.windows import OUTCOME
-from firstspin.store import Database
+from firstspin.store import Database, keys
 from firstspin.store.listeners.editing import Records
-from firstspin.store.monitor.state import LISTS, OUTCOMES, READ_EDITION, in_edition, keep_latest
+from firstspin.store.monitor.state import READ_EDITION, in_edition, keep_latest
 from firstspin.store.transactions import Transaction
 
 USERS_A_CALL = 500  # Redis serves nobody else meanwhile
@@ -17,13 +17,13 @@ UNWATCHED_SECONDS = 120  # outcomes without an open list are kept in case they h
 
 
 def expire_if_unwatched(user: str, number: int) -> Transaction:
-    expiry = Transaction(("EXPIRE", OUTCOMES.key(number), UNWATCHED_SECONDS))
-    return expiry.only_if(0, "EXISTS", LISTS.key(user))
+    expiry = Transaction(("EXPIRE", keys.MONITOR_OUTCOMES.key(number), UNWATCHED_SECONDS))
+    return expiry.only_if(0, "EXISTS", keys.MONITOR_LISTS.key(user))
 
 
 def forget_before(number: int, outcomes: bytes, at: float) -> Transaction | None:
     """None if there is nothing to forget. It does nothing if the outcomes have changed since."""
-    rows, key = np.frombuffer(outcomes, OUTCOME), OUTCOMES.key(number)
+    rows, key = np.frombuffer(outcomes, OUTCOME), keys.MONITOR_OUTCOMES.key(number)
     if (kept := rows[rows["time"] >= at].tobytes()) == outcomes:
         return None
     change = ("SET", key, kept, "KEEPTTL") if kept else ("DEL", key)
@@ -49,10 +49,10 @@ class Outcomes:
         if not users:
             return True
         for number in users:
-            appending.add("APPEND", OUTCOMES.key(number), outcomes[number])
+            appending.add("APPEND", keys.MONITOR_OUTCOMES.key(number), outcomes[number])
         expiries = [expire_if_unwatched(name, number) for number, name in users.items()]
         sizes, *_ = await self._database.write(appending, *expiries)
         for number, size in zip(users, sizes or (), strict=False):
             kept_bytes = KEPT_OUTCOMES * OUTCOME.itemsize
-            await keep_latest(self._database, OUTCOMES.key(number), size, kept_bytes)
+            await keep_latest(self._database, keys.MONITOR_OUTCOMES.key(number), size, kept_bytes)
         return sizes is not None

@@ -11,7 +11,7 @@ from firstspin.store import Database, keys
 from firstspin.store.listeners.editing import Records
 from firstspin.store.listeners.records import Record
 from firstspin.store.monitor.lists import LISTS_A_CALL, ListId, OpenLists, open_key
-from firstspin.store.monitor.state import LISTS, OUTCOMES, STATE, in_edition
+from firstspin.store.monitor.state import in_edition
 
 
 class Candidate(NamedTuple):
@@ -44,7 +44,7 @@ class Sample:
         database, most = self._database, self._most
         samples = list({each.id.sample_key for each in candidates})
         (edition, clock_time), *ends = await database.read(
-            ("HMGET", STATE.key(), "edition", candidates[0].id.clock),
+            ("HMGET", keys.MONITOR_STATE.key(), "edition", candidates[0].id.clock),
             *(("ZRANGE", key, most - 1, most, "WITHSCORES") for key in samples),
         )
         last_draws = {key: float(end[1]) for key, end in zip(samples, ends, strict=True) if end}
@@ -63,11 +63,13 @@ class Sample:
             if not _is_erased(winner, record, now):
                 member, discovery = str(winner.id), open_key(winner.id.clock, "discovery")
                 opening.only_if(0, *winner.id.reading("HEXISTS"))
-                opening.add("HSET", LISTS.key(record.name), winner.id.field, winner.list)
+                opening.add(
+                    "HSET", keys.MONITOR_LISTS.key(record.name), winner.id.field, winner.list
+                )
                 opening.add("ZADD", winner.id.sample_key, winner.draw, member)
                 opening.add("ZADD", discovery, int(winner.at), member)
                 if record.account:
-                    opening.add("PERSIST", OUTCOMES.key(record.account.number))
+                    opening.add("PERSIST", keys.MONITOR_OUTCOMES.key(record.account.number))
         if opening.commands and not all(await database.write(opening)):
             return False
         for key, end in zip(samples, ends, strict=True):

@@ -1,4 +1,4 @@
-"""The monitor's keys, and what all its parts share. The keys are in one place.
+"""What all the monitor's parts share. Its keys are in one place.
 
 A list is on one of two clocks, `live` or `replay`. A user's lists go by name, since a newcomer has
 no number yet.
@@ -7,24 +7,13 @@ no number yet.
 from typing import NamedTuple
 
 from firstspin.store import Database, keys
-from firstspin.store.keys import KEPT, MONITOR, Family
 from firstspin.store.transactions import Transaction
-
-STATE = Family(MONITOR, "state", "hash", KEPT)  # the clocks, the counters and the summary
-LISTS = Family(MONITOR, "lists", "hash", KEPT)  # + name: 'clock:period:source' -> list
-OUTCOMES = Family(MONITOR, "did", "string", KEPT)  # + number: packed (time, artist, signal)
-SAMPLE = Family(MONITOR, "sample", "zset", KEPT)  # + 'clock:period': a list's id -> its draw
-OPEN = Family(MONITOR, "open", "zset", KEPT)  # + 'clock:signal': a list's id -> when it was served
-SCORED = Family(MONITOR, "scored", "string", KEPT)  # + signal: packed scores, oldest first
-HABITS = Family(MONITOR, "habits", "hash", KEPT)  # packed user -> how they tend to skip
-AIRED = Family(MONITOR, "aired", "string", KEPT)  # the radio's packed tracks, oldest first
-COUNTED = Family(MONITOR, "counted", "zset", KEPT)  # digests of the latest events that had tracks
 
 CLOCKS = ("live", "replay")
 
 # An erasure, or a clock that moves, raises the edition. A write that began before is made again.
-NEW_EDITION = ("HINCRBY", STATE.key(), "edition", 1)
-READ_EDITION = ("HGET", STATE.key(), "edition")
+NEW_EDITION = ("HINCRBY", keys.MONITOR_STATE.key(), "edition", 1)
+READ_EDITION = ("HGET", keys.MONITOR_STATE.key(), "edition")
 
 
 class Reading(NamedTuple):
@@ -59,11 +48,15 @@ class Summaries:
         self._database = database
 
     async def read(self) -> bytes | None:
-        summary: bytes | None = await self._database.command("HGET", STATE.key(), "summary")
+        summary: bytes | None = await self._database.command(
+            "HGET", keys.MONITOR_STATE.key(), "summary"
+        )
         return summary
 
     async def save(self, summary: bytes) -> None:
-        await self._database.run(Transaction(("HSET", STATE.key(), "summary", summary)))
+        await self._database.run(
+            Transaction(("HSET", keys.MONITOR_STATE.key(), "summary", summary))
+        )
 
     async def mode(self) -> str:
         mode: bytes | None = await self._database.command("HGET", keys.SWITCHES.key(), "mode")

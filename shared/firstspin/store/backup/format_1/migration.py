@@ -22,7 +22,6 @@ from firstspin.store.catalog.tracks import Tracks, set_flag
 from firstspin.store.listeners.editing import writing
 from firstspin.store.listeners.news import News
 from firstspin.store.listeners.records import Erasure, encode
-from firstspin.store.monitor import state as monitor
 from firstspin.store.transactions import Word, sliced
 from firstspin.tracks import TrackFlag
 
@@ -137,7 +136,7 @@ class _Migration:
             await self._set(erasures, [(digest, encode(Erasure(float(stored), float(stored))))])
         await self._copy(old.key("imports"), keys.IMPORTS.key())
         await self._copy(old.key("dead-letters"), keys.DEAD_LETTERS.key())
-        await self._copy(old.key("monitor"), monitor.STATE.key())
+        await self._copy(old.key("monitor"), keys.MONITOR_STATE.key())
         async for key in self._database.scan(old.key("monitor", "*")):
             await self._copy(key, keys.MONITOR + key.removeprefix(old.key("monitor", "")))
 
