@@ -30,6 +30,19 @@ def top(
     return best
 
 
+def best_first(scores: Scores) -> NDArray[np.int64]:
+    """The places of scores that are not negative, from the highest down. Ties keep their order.
+
+    Such floats are in the order of their bits, and sorting integers is far faster than an argsort.
+
+    >>> best_first(np.float32([0, 2, 0, 3])).tolist()
+    [3, 1, 0, 2]
+    """
+    keys = np.arange(len(scores)) - (scores.view(np.int32).astype(np.int64) << 32)
+    keys.sort()
+    return keys & 0xFFFFFFFF
+
+
 @njit(cache=True, nogil=True)
 def _top(
     scores: Scores | Numbers, fans: Numbers, n: int, allowed: NDArray[np.bool_] | None

@@ -8,6 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from firstspin.arrays import Numbers, Scores, numbers
+from firstspin.models.ranking import best_first
 from firstspin.models.tracks.company import Company
 from firstspin.models.tracks.crowd import Crowd
 from firstspin.models.tracks.history import SIGNALS, History, Memory, Signal
@@ -111,7 +112,7 @@ class Search:
         draw = _draw(artists, self.artists, _ARTIST_WEIGHTS, ARTIST_LINK_WEIGHT)
         scores = scores[slots] + ARTIST_WEIGHT * draw[artist_slots] * self._fame(items, by)
 
-        order = np.argsort(-scores, kind="stable")
+        order = best_first(scores)
         owed = np.zeros(len(draw), np.int32)
         owed[featured] = FEATURED
         heard = min(int(slots.searchsorted(tracks.heard)), HEARD)
@@ -129,16 +130,15 @@ class Search:
         self, allowed: NDArray[np.bool_], featured: Numbers, n: int, reach: int
     ) -> Numbers:
         """The best tracks of the featured artists, and of those who draw the listener most."""
-        tracks, artists, repertoire = self.history.tracks, self.history.artists, self.repertoire
+        history, artists, repertoire = self.history, self.history.artists, self.repertoire
         draw = _draw(artists, self.artists, _ARTIST_WEIGHTS, ARTIST_LINK_WEIGHT)
         draw *= allowed.take(artists.slots.items, mode="clip")
-        best = np.argsort(-draw, kind="stable")[:ARTISTS]
+        best = best_first(draw)[:ARTISTS]
         best = best[draw[best] > 0]
         shares, depths = draw[best] ** 0.75, np.zeros(len(draw), np.int64)
         depths[best] = FEATURED + ARTISTS_TRACKS * shares / (shares.sum() or 1)
         depths[featured] += FEATURED + n // max(len(featured), 1)
-        heard = repertoire.facts["artist"].take(tracks.slots.items[: tracks.heard], mode="clip")
-        passed = np.bincount(artists.slots.find(heard) + 1, minlength=len(draw) + 1)[1:]
+        passed = np.bincount(artists.slots.find(history.performers) + 1, None, len(draw) + 1)[1:]
         depths = (depths + (depths > 0) * np.minimum(passed, MOST_PASSED)) * reach
         best_tracks: Numbers = _first_tracks(
             repertoire.starts, repertoire.tracks, artists.slots.items, depths

@@ -23,6 +23,8 @@ class Company:
     linked: Scores  # (slots, SPANS) the strength of the links that lead to each
     sources: Numbers  # (slots,)
     profile: Scores  # (SPANS, factors) unit vectors
+    # (2, SPANS) how famous the listener's own items are, and how well links foretell them.
+    coherence: Scores
 
     @classmethod
     def of(cls, memory: Memory, crowd: Crowd) -> Self:
@@ -35,7 +37,8 @@ class Company:
             links.starts, links.targets, links.strengths, rows, own
         )
         slots = memory.slots.add(targets)
-        return cls(crowd, *_gather(slots, origins, strengths, weights, len(memory.slots)), profile)
+        linked, sources = _gather(slots, origins, strengths, weights, len(memory.slots))
+        return cls(crowd, linked, sources, profile, _cohere(weights, rows, crowd.appeal, linked))
 
     def signals(self, slots: Numbers, items: Numbers) -> Scores:
         """(items, CROWD_SIGNALS) appeal, links, likeness, and likeness with fame."""
@@ -54,13 +57,6 @@ class Company:
     def sources_of(self, slots: Numbers) -> Numbers:
         """For each slot, that of the listener's item whose link gives it most, or -1."""
         return np.append(self.sources, np.int32(-1)).take(slots, mode="clip")
-
-    def coherence(self, memory: Memory) -> Scores:
-        """(2 × SPANS,) the fame of the listener's own items, and how well links foretell them."""
-        own = min(len(memory.signals), MOST_IN_PROFILE)
-        fame = np.sqrt(self.crowd.appeal[self.crowd.rows(memory.slots.items[:own]), 0])
-        weights = memory.signals[:own, [Signal.LAST_FEW, Signal.RECENT, Signal.ACTIVATION]]
-        return np.concatenate([fame @ weights, (self.linked[:own] * weights).sum(axis=0)])
 
     def suiting(self, among: int) -> Scores:
         """(at most among,) how well each of the crowd's first rows suits the listener."""
@@ -132,6 +128,16 @@ def _gather(
         if given > most[slot]:
             most[slot], sources[slot] = given, origins[link]
     return linked, sources
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _cohere(weights: Scores, rows: Numbers, appeal: Scores, linked: Scores) -> Scores:
+    coherence = np.zeros((2, SPANS), np.float32)
+    for slot, row in enumerate(rows[:MOST_IN_PROFILE]):
+        for span in range(SPANS):
+            coherence[0, span] += weights[slot, span] * np.sqrt(appeal[row, 0])
+            coherence[1, span] += weights[slot, span] * linked[slot, span]
+    return coherence
 
 
 @njit(cache=True, nogil=True, fastmath=True)

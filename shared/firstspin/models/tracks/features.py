@@ -17,10 +17,10 @@ def features(search: Search, candidates: Candidates) -> tuple[Scores, Scores]:
         _remembered(history.artists, candidates.artist_slots),
         search.tracks.signals(candidates.track_slots, candidates.tracks),
         search.artists.signals(candidates.artist_slots, artists),
-        np.stack([candidates.scores, is_heard, sizes], axis=1, dtype=np.float32),
+        np.array([candidates.scores, is_heard, sizes], np.float32).T,
     ]
     moment = [history.rows, history.idle_hours, history.tracks.heard, history.artists.heard]
-    coherence = search.tracks.coherence(history.tracks), search.artists.coherence(history.artists)
+    coherence = *search.tracks.coherence, *search.artists.coherence
     shared = np.concatenate([history.totals, moment, *coherence], dtype=np.float32)
     return np.concatenate(parts, axis=1), shared
 

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from firstspin.arrays import Numbers, Scores, numbers
+from firstspin.arrays import Numbers, Scores
 from firstspin.listen_log import How, Log
 from firstspin.models.artists.taste import RADIO_WEIGHT
 from firstspin.models.tracks.slots import Slots
@@ -71,16 +71,15 @@ class Memory:
 
     def of(self, slots: Numbers, signal: Signal) -> Scores:
         """One signal of each slot, which is 0 for those outside the window."""
-        if not len(self.signals):
-            return np.zeros(len(slots), np.float32)
-        values: Scores = self.signals[np.minimum(slots, len(self.signals) - 1), signal]
-        return values * (slots < len(self.signals))
+        values: Scores = _column(self.signals, slots, int(signal))
+        return values
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class History:
     tracks: Memory
     artists: Memory
+    performers: Numbers  # the artist of each track of the log, by slot
     totals: Scores  # (SUMS,) over all rows of the window
     rows: int
     chosen: int  # plays of the window that the listener chose
@@ -92,8 +91,9 @@ class History:
         latest_first = log[::-1]
         window = latest_first[:WINDOW]
         tracks, artists = Slots(len(log) + 4_000), Slots(len(window) + 4_000)
-        track_slots = tracks.add(numbers(latest_first["track"].copy()))
-        artist_slots = artists.add(numbers(window["artist"].copy()))
+        track_slots = tracks.add(latest_first["track"].copy())
+        artists_of_rows = latest_first["artist"].copy()
+        artist_slots = artists.add(artists_of_rows[:WINDOW])
         hours = np.maximum((now - window["time"]) / 3600, 0, dtype=np.float32)
         how = window["how"].copy()
         weights = _weigh_rows(track_slots, artist_slots, hours, how, _FADING)
@@ -102,11 +102,29 @@ class History:
         return cls(
             Memory(tracks, track_signals, len(tracks)),
             Memory(artists, artist_signals, len(artists)),
+            _performers(track_slots, artists_of_rows, len(tracks)),
             totals,
             len(log),
             int(np.count_nonzero(how & (_SKIPPED | _BY_RADIO) == 0)),
             float(hours[0]) if len(log) else 0.0,
         )
+
+
+@njit(cache=True, nogil=True)
+def _column(signals: Scores, slots: Numbers, signal: int) -> Scores:
+    values = np.zeros(len(slots), np.float32)
+    for place, slot in enumerate(slots):
+        if slot < len(signals):
+            values[place] = signals[slot, signal]
+    return values
+
+
+@njit(cache=True, nogil=True)
+def _performers(slots: Numbers, artists: Numbers, tracks: int) -> Numbers:
+    performers = np.empty(tracks, np.int32)
+    for row, slot in enumerate(slots):
+        performers[np.uint32(slot)] = artists[row]
+    return performers
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from firstspin.arrays import Numbers, Scores, numbers
 from firstspin.listen_log import Log
 from firstspin.models.evidence import Evidence
-from firstspin.models.ranking import top
+from firstspin.models.ranking import best_first, top
 from firstspin.models.storing import Arrays, flatten, rebuild
 from firstspin.models.tracks.candidates import FEATURED, Candidates, Search, Wanted
 from firstspin.models.tracks.crowd import Crowd
@@ -112,7 +112,7 @@ class TrackRanker:
         taste_share = _taste_share(evidence, history)
         mixed = _shares((1 - taste_share) * by_log + taste_share * by_taste + 1e-12)
         ranked = _explained(search, evidence, candidates, mixed, is_thumbed)
-        return ranked[np.argsort(-mixed, kind="stable")]
+        return ranked[best_first(mixed)]
 
 
 def _find(
@@ -174,7 +174,7 @@ def _explained(
     is_thumbed: NDArray[np.bool_],
 ) -> Ranked:
     memory, slots = search.history.tracks, candidates.track_slots
-    own = np.concatenate([evidence.played[evidence.plays > 0], evidence.liked, evidence.picked])
+    own = np.concatenate([evidence.played, evidence.liked, evidence.picked])
     known, sources = _among(candidates.artists, own), search.tracks.sources_of(slots)
     why = np.zeros(len(slots), np.uint8)
     why[sources >= 0] = Why.FOLLOWS
@@ -211,7 +211,7 @@ def _among(items: Numbers, others: Numbers) -> NDArray[np.bool_]:
 
 def _in_turn(by_artist: Scores, by_track: Scores, artists: Numbers) -> Scores:
     """An artist's best track gets their whole score, and each next one a smaller part of it."""
-    turns: Scores = _turns(np.argsort(-by_track, kind="stable"), artists)
+    turns: Scores = _turns(best_first(by_track), artists)
     return (by_artist + np.float32(1e-6)) / turns
 
 
