@@ -20,8 +20,8 @@ from firstspin.evaluation.replay.log import Step
 from firstspin.evaluation.replay.scoring import Recording, ReplayedList
 from firstspin.events import PREFERENCES_CHANGED, AvatarUploaded, Played, Submission
 from firstspin.listens import Listen
-from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.ranking import top
+from firstspin.models.served import ServedModel
 from firstspin.service import Context
 from firstspin.serving import Options, Serving
 from firstspin.serving.lists import Listing
@@ -37,7 +37,10 @@ from firstspin_services.neighbor import Finding
 from firstspin_services.runner.embedded_redis import redis_server
 from firstspin_services.trainer.fitting import fit
 
-_LISTEN_FIELDS = ("user", "artist", "artist_id", "track", "track_id", "time", "id")
+_LISTEN_FIELDS = (
+    *("user", "artist", "artist_id", "track", "track_id", "time", "id"),
+    *("ms_played", "skipped"),
+)
 
 
 async def replay(
@@ -127,7 +130,7 @@ class _Driver:
             data = await self._training.read()
             catalog = await self._serving.catalogs.at(census.catalog_version)
             arrays = fit(data, catalog, census.artists, self._settings)
-            self._serving.model.hybrid = Hybrid.from_arrays(arrays)
+            self._serving.model.served = ServedModel.from_arrays(arrays)
             self._recording.fits += 1
 
     async def _upload(self, user: str, file: Path) -> None:

@@ -1,4 +1,4 @@
-"""The trainer service: refits the hybrid ranker, on a schedule and on request."""
+"""The trainer service: refits the models of artists and tracks, on a schedule and on request."""
 
 import asyncio
 import logging
@@ -94,7 +94,8 @@ class Training:
                 return "Nobody likes anything yet."
             catalog = await self._catalogs.current()
             artists = (await self._source.census()).artists
-            arrays = await asyncio.to_thread(fit, data, catalog, artists, settings)
+            facts = (await self._catalogs.tracks.facts()).copy()  # the store's changes in place
+            arrays = await asyncio.to_thread(fit, data, catalog, artists, settings, facts)
         except PASSING_FAULTS:
             raise
         except Exception as error:

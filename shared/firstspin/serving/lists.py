@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Literal
 
 import numpy as np
 
@@ -14,16 +13,20 @@ from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.artists.long_tail import TAIL, reserve, thirds
 from firstspin.models.evidence import Evidence
 from firstspin.models.pictures.neighbors import votes
+from firstspin.models.protocol import Model
 from firstspin.models.ranking import top
+from firstspin.models.served import ModelName, ServedModel
+from firstspin.models.tracks import Repertoire, TrackRanker
 from firstspin.preferences import mark
 from firstspin.service import Context
 from firstspin.serving import reasons
 from firstspin.serving.live_model import LiveModel
 from firstspin.serving.neighborhoods import NeighborFinder, needs_refresh
+from firstspin.serving.repertoires import Repertoires
 from firstspin.store.catalog.entries import CatalogStore
 from firstspin.store.listeners.reading import Listener, Listeners
 
-ModelName = Literal["hybrid", "picture-neighbors", "popular"]
+__all__ = ["Listing", "ModelName", "Options", "Scoring", "Serving"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,13 +53,32 @@ class Scoring:
     listener: Listener
     evidence: Evidence
     model: ModelName
-    hybrid: Hybrid
+    served: ServedModel
     model_version: int | None
     source: Source
     control: bool
     scores: Scores
     catalog: Catalog
     welcome: Mask  # servable, and not disliked
+
+    @property
+    def scorer(self) -> Model:
+        return self.served.named(self.model)
+
+    @property
+    def hybrid(self) -> Hybrid:
+        """For what only it can tell: similar artists, and kinds of listener."""
+        return self.served.artists
+
+    @property
+    def ranker(self) -> TrackRanker:
+        return self.served.tracks
+
+    @property
+    def uses_picture(self) -> bool:
+        if self.source != "hybrid":
+            return self.source == "picture"
+        return self.scorer.uses_picture(self.evidence, self.listener.situation.community)
 
     @property
     def fans(self) -> Numbers:
@@ -104,6 +126,7 @@ class Serving:
         self.catalogs = CatalogStore(context.database)
         self.neighbors = NeighborFinder(context.mailbox)
         self.model = LiveModel(context)
+        self._repertoires = Repertoires(self.catalogs.tracks)
         self._settings = context.settings
         self._clock = context.clock
 
@@ -132,30 +155,31 @@ class Serving:
     ) -> Scoring:
         situation, evidence = listener.situation, listener.evidence
         community, settings = situation.community, self._settings
-        hybrid, version = self.model.hybrid, self.model.version
+        served, version = self.model.served, self.model.version
         control = model is None and self._is_control(user)
         model = "popular" if control or situation.mode == "chart" else model or settings.model
         if situation.mode == "no-pictures":
             evidence = replace(evidence, picture=None, neighbor_likes=NO_ROWS)
 
-        source: Source = "picture" if len(evidence.neighbor_likes) else "popular"
-        if model == "hybrid":
-            if len(evidence.played) or len(evidence.picked) or len(evidence.disliked):
-                source = "hybrid"
-                if hybrid.wants_peers(evidence):
-                    evidence = replace(evidence, peer_likes=await self.listeners.peers(listener))
-            scores = hybrid.scores(evidence, community)
-        elif model == "picture-neighbors" and source == "picture":
-            scores = votes(evidence.neighbor_likes, len(community.fans))
-        else:
-            source, scores = "popular", community.fans.astype(np.float32)
+        scorer = served.named(model)
+        source: Source = "popular"
+        if scorer.uses_taste(evidence):
+            source = "hybrid"
+            if scorer.wants_peers(evidence):
+                evidence = replace(evidence, peer_likes=await self.listeners.peers(listener))
+        elif scorer.uses_picture(evidence, community):
+            source = "picture"
+        scores = scorer.scores(evidence, community)
 
         catalog = await self.catalogs.at(situation.catalog_version)
         welcome = catalog.servable(len(scores), settings.playable_only)
         welcome[evidence.disliked] = False
         return Scoring(
-            listener, evidence, model, hybrid, version, source, control, scores, catalog, welcome
+            listener, evidence, model, served, version, source, control, scores, catalog, welcome
         )
+
+    async def repertoire(self, scoring: Scoring) -> Repertoire:
+        return await self._repertoires.current(scoring.ranker, scoring.catalog.version)
 
     async def similar(self, artist: int, n: int) -> list[Item]:
         stranger = await self.listeners.stranger()
@@ -203,13 +227,10 @@ class Serving:
         behind: list[list[int]] = [[]] * len(listed)
         verbs: dict[int, str] = {}
         if scoring.source == "hybrid":
-            behind = scoring.hybrid.reasons(evidence, artists)
-            verbs = dict.fromkeys(evidence.liked.tolist(), "like")
-            for artist in evidence.picked.tolist():
-                verbs.setdefault(artist, "picked")
-        neighbors = 0 if scoring.source == "popular" else len(evidence.neighbor_likes)
-        voters = [0] * len(listed)
-        if neighbors and not all(behind):
+            behind = scoring.scorer.reasons(evidence, artists)
+            verbs = reasons.verbs_of(evidence)
+        neighbors, voters = len(evidence.neighbor_likes), [0] * len(listed)
+        if neighbors and not all(behind) and scoring.uses_picture:
             voters = numbers(votes(evidence.neighbor_likes, len(scoring.fans))[artists]).tolist()
         names = await self.listeners.artist_names.of(chain(listed, *behind))
 

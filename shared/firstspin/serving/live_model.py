@@ -1,4 +1,4 @@
-"""The hybrid ranker that this process serves."""
+"""The model that this process serves."""
 
 import asyncio
 import logging
@@ -7,14 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from firstspin.arrays import Ragged, numbers
-from firstspin.models.artists.hybrid import Hybrid
+from firstspin.listen_log import ROW
 from firstspin.models.evidence import Community, Evidence
-from firstspin.models.pictures.taste import PictureTaste
 from firstspin.models.ranking import top
+from firstspin.models.served import ServedModel
+from firstspin.models.tracks import Wanted
 from firstspin.pictures import descriptor
 from firstspin.retry import PASSING_FAULTS, every, until_it_works
 from firstspin.service import Context
 from firstspin.store.models.snapshots import Snapshot, Snapshots
+from firstspin.tracks import FACT, TrackFlag
 
 CHECK_SECONDS = 0.25
 
@@ -25,7 +27,7 @@ class LiveModel:
     """Swaps in a new snapshot only once it is loaded whole. Until then the old one serves."""
 
     def __init__(self, context: Context) -> None:
-        self.hybrid = Hybrid()
+        self.served = ServedModel()
         self.version: int | None = None
         self._tried: Snapshot | None = None
         self._snapshots = Snapshots(context.database)
@@ -36,7 +38,7 @@ class LiveModel:
 
     async def warm_up(self) -> None:
         """Compile the kernels now, and not while a listener waits."""
-        await asyncio.to_thread(_rehearse, self.hybrid)
+        await asyncio.to_thread(_rehearse, self.served)
         await until_it_works(self.refresh)
 
     async def follow(self) -> None:
@@ -47,7 +49,7 @@ class LiveModel:
         if snapshot == self._tried:
             return
         try:
-            self.hybrid = await self._load(snapshot) if snapshot else Hybrid()
+            self.served = await self._load(snapshot) if snapshot else ServedModel()
             self.version = snapshot.version if snapshot else None
             log.info("serving a new model", extra={"version": self.version})
         except PASSING_FAULTS:
@@ -56,18 +58,18 @@ class LiveModel:
             log.exception("a model cannot be loaded; the last good one stays")
         self._tried = snapshot
 
-    async def _load(self, snapshot: Snapshot) -> Hybrid:
+    async def _load(self, snapshot: Snapshot) -> ServedModel:
         arrays = await self._snapshots.load(snapshot.version)
-        hybrid = await asyncio.to_thread(Hybrid.from_arrays, arrays)
+        model = await asyncio.to_thread(ServedModel.from_arrays, arrays)
         if snapshot.descriptor != self._descriptor:
-            hybrid = replace(hybrid, pictures=PictureTaste())
-        await asyncio.to_thread(_rehearse, hybrid, snapshot.artists)
-        return hybrid
+            model = model.without_pictures()
+        await asyncio.to_thread(_rehearse, model, snapshot.artists)
+        return model
 
 
-def _rehearse(hybrid: Hybrid, artists: int = 1) -> None:
+def _rehearse(model: ServedModel, artists: int = 1) -> None:
     """Make lists, which compiles what they need and shows that the model works."""
-    first, fans = numbers([0]), np.ones(max(artists, 1), np.int32)
+    hybrid, first, fans = model.artists, numbers([0]), np.ones(max(artists, 1), np.int32)
     likes, picture = Ragged.of([first]), None
     if hybrid.pictures.map:
         picture = np.zeros(descriptor(hybrid.pictures.descriptor_name).length, np.uint8)
@@ -79,3 +81,11 @@ def _rehearse(hybrid: Hybrid, artists: int = 1) -> None:
             raise ValueError("the model gives scores that are not numbers")
         hybrid.reasons(evidence, top(scores, fans, 1, fans > 0))
     top(fans, fans, 1, fans > 0)
+
+    facts = np.zeros(2, FACT)
+    facts["flags"] = TrackFlag.LISTED
+    listening, repertoire = replace(plain, log=np.zeros(1, ROW)), model.tracks.repertoire(facts)
+    for unheard in False, True:
+        ranked = model.tracks.rank(listening, scores, repertoire, 0, Wanted(1, unheard=unheard))
+        if not np.isfinite(ranked.scores).all():
+            raise ValueError("the model gives tracks scores that are not numbers")

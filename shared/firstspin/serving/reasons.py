@@ -1,10 +1,19 @@
-"""Why an artist is on a list, in words for the listener."""
+"""Why an artist or a track is on a list, in words for the listener."""
 
 from collections.abc import Mapping, Sequence
 
+from firstspin.models.evidence import Evidence
 from firstspin.store.catalog.numbering import Shown
 
 FAVOURITE = "One of your favourites"
+PLAYED_BEFORE = "You have played it before"
+THUMBED_UP = "You gave it a thumbs up"
+
+
+def verbs_of(evidence: Evidence) -> dict[int, str]:
+    """What a listener does with an artist of theirs, unless it is only to play them."""
+    picked = dict.fromkeys(evidence.picked.tolist(), "picked")
+    return picked | dict.fromkeys(evidence.liked.tolist(), "like")
 
 
 def by_artists(own: Sequence[int], verbs: Mapping[int, str], names: Mapping[int, Shown]) -> str:
@@ -23,6 +32,11 @@ def by_artists(own: Sequence[int], verbs: Mapping[int, str], names: Mapping[int,
     if verb == last_verb:
         return f"Because you {verb} {names[first].name} and {names[last].name}"
     return f"Because you {verb} {names[first].name} and {last_verb} {names[last].name}"
+
+
+def by_track(title: str) -> str:
+    """For a track that others play with one of the listener's, which may have no title."""
+    return f"Others play it with {f'“{title}”' if title else 'a track that you play'}"
 
 
 def by_picture(votes: int, neighbors: int) -> str:

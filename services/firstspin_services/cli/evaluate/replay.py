@@ -60,6 +60,7 @@ def replay(
     from firstspin.evaluation.replay.scoring import SignalResult, scored_lists
     from firstspin.pictures import picture_files
     from firstspin.readers import read
+    from firstspin.readers.rows import SKIPS
     from firstspin.settings.monitor import MonitorSettings
 
     for destination in (report, csv, lists):
@@ -79,7 +80,9 @@ def replay(
         recording = _record(log, pictures, users, first, last, monitor.discovery_window)
 
     notes = [
-        f"Skipped {n:,}: {history.skipped.describe(why)}" for why, n in history.skipped.items()
+        f"Skipped {n:,}: {history.skipped.describe(why)}"
+        for why, n in history.skipped.items()
+        if why not in SKIPS  # those rows are used, as skips
     ]
     if log.left_out:
         notes.append(f"Left out {log.left_out:,} rows that are totals or have no time.")

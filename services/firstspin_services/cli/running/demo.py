@@ -48,9 +48,10 @@ def demo(
                     steps.load_community, client, listeners, settings.data / "simulated"
                 )
                 await asyncio.to_thread(steps.show_cold_starts, client, community)
+                await asyncio.to_thread(steps.show_next_tracks, client, community)
                 past = SimulatedPast(client, community)
                 if drift:
-                    await asyncio.to_thread(past.show_drift)
+                    await asyncio.to_thread(past.show_drift, not exit_after)
                 if not exit_after:
                     announce(system)
                     if not drift:  # so that the console and the dashboards have figures to show

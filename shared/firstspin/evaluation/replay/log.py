@@ -27,7 +27,7 @@ FIRST_FIT_AFTER = 1_000  # listens
 REFIT_GROWTH = 1.1  # so that all fits together cost about as much as eleven of the last
 
 # Ties are broken by content, so the order of the file makes no difference.
-_ORDER = ("time", "user", "artist", "artist_id", "track", "track_id", "id")
+_ORDER = ("time", "user", "artist", "artist_id", "track", "track_id", "id", "ms_played", "skipped")
 IS_TIMED_LISTEN = pl.col("time").is_not_null() & pl.col("plays").is_null()
 
 
@@ -49,7 +49,7 @@ class Step:
 
 
 class Log:
-    """Timed listens, kept on disk as sorted runs. Totals and listens with no time are left out."""
+    """Timed plays and skips, on disk as sorted runs. Totals and rows with no time are left out."""
 
     def __init__(self, batches: Iterable[pl.DataFrame], folder: Path) -> None:
         self.listens = self.left_out = 0
@@ -81,7 +81,7 @@ class Log:
 @contextmanager
 def sorted_log(*histories: History) -> Iterator[Log]:
     with tempfile.TemporaryDirectory(prefix="firstspin-log-") as folder:
-        yield Log(chain.from_iterable(each.batches() for each in histories), Path(folder))
+        yield Log(chain.from_iterable(each.batches(skips=True) for each in histories), Path(folder))
 
 
 def steps(

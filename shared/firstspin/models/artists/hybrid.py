@@ -60,6 +60,8 @@ class Hybrid(Model):
         """A picture that held-out listeners do not bear out leaves the chart as it is."""
         if not evidence.picture_counts:
             return False
+        if self.pictures.vote_trust and len(evidence.neighbor_likes.values):
+            return True
         by_picture = self.pictures.scores(evidence, community)
         return not np.array_equal(by_picture, self.pictures.scores(Evidence(), community))
 

@@ -26,6 +26,7 @@ from firstspin.models.tracks.repertoire import Repertoire
 from firstspin.models.tracks.slots import Slots
 from firstspin.tracks import TrackFacts
 
+MOST_ROWS = 20_000_000  # of all logs; beyond them a fit takes a sample of the listeners
 FEWEST_LESSONS = 300  # with fewer, the plain score is the safer guide
 TASTE_ARTISTS = 15  # of the listener's own, and as many from the artist model
 WIDER = 8  # times as far as before, if a search found too few
@@ -61,7 +62,7 @@ class TrackRanker:
     @classmethod
     def fit(cls, logs: Sequence[Log], facts: TrackFacts, seed: int = 0) -> Self:
         """Learn from every listener's log, on one thread. `facts` must cover all their tracks."""
-        logs = [own for log in logs if len(own := with_tracks(log))]
+        logs = _sample([own for log in logs if len(own := with_tracks(log))], seed)
         with threadpool_limits(1, "blas"):
             taught = lessons(logs, facts, seed)
             networks = [
@@ -113,6 +114,12 @@ class TrackRanker:
         mixed = _shares((1 - taste_share) * by_log + taste_share * by_taste + 1e-12)
         ranked = _explained(search, evidence, candidates, mixed, is_thumbed)
         return ranked[best_first(mixed)]
+
+
+def _sample(logs: list[Log], seed: int) -> list[Log]:
+    order = np.random.default_rng(seed).permutation(len(logs))
+    ends = np.cumsum([len(logs[listener]) for listener in order])
+    return [logs[listener] for listener in np.sort(order[: ends.searchsorted(MOST_ROWS) + 1])]
 
 
 def _find(

@@ -7,19 +7,24 @@ from firstspin.clients import backfill
 from firstspin.clients.gateway import Client
 from firstspin.pictures import picture_files
 from firstspin.readers import read
-from firstspin.simulation import SimulatedCommunity
+from firstspin.simulation import SimulatedCommunity, simulated_sessions
 from firstspin.simulation.scenes import GROUPS
 from firstspin_services.cli.output import note, print_table, progress
 
 SHOWN = 8
 ARTISTS_A_SHOW = 10
+LISTENERS_WITH_SESSIONS, DAYS_OF_SESSIONS = 200, 7
 
 
 def load_community(client: Client, listeners: int, folder: Path) -> SimulatedCommunity:
-    community = SimulatedCommunity.generate(listeners)
+    community, started = SimulatedCommunity.generate(listeners), time.time()
     community.write(folder)
     with progress("Simulated listening", len(community.totals)) as advance:
         backfill.send_history(client, read(folder / "playcounts.tsv"), advance)
+    sessions = simulated_sessions(community, LISTENERS_WITH_SESSIONS, DAYS_OF_SESSIONS, started)
+    sessions.write_csv(folder / "sessions.csv")
+    with progress("Simulated plays and skips", len(sessions)) as advance:
+        backfill.send_history(client, read(folder / "sessions.csv"), advance)
     with progress("Simulated pictures", listeners) as advance:
         backfill.send_avatars(client, picture_files(folder / "avatars"), advance)
 
@@ -76,3 +81,13 @@ def show_cold_starts(client: Client, community: SimulatedCommunity) -> None:
         print_table(["#", "From the picture", "Why", "The chart"], rows, title)
         print()
     print(f"* is not in the chart's Top-{len(chart)}. All of this is simulated.\n", flush=True)
+
+
+def show_next_tracks(client: Client, community: SimulatedCommunity) -> None:
+    user = community.groups["user"][0]
+    items = client.call("GET", f"/v1/users/{user}/tracks?n={SHOWN}")["items"]
+    rows = [(item["artist"], item["track"], item["reason"]) for item in items]
+    print_table(
+        ["Artist", "Track", "Why"], rows, f"Next for {user}, after a week of plays and skips"
+    )
+    print(flush=True)
