@@ -6,7 +6,7 @@ listeners and models before the artists and tracks, and those before the counter
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from itertools import chain
-from typing import cast
+from typing import Any, cast
 
 from firstspin.errors import UnavailableError
 from firstspin.store import FORMAT, Database, keys
@@ -21,6 +21,7 @@ from firstspin.store.backup.frames import (
     framed,
     frames_of,
 )
+from firstspin.store.backup.merges import ExportedMerges
 from firstspin.store.listeners.records import NOT_EXPORTED
 
 KEYS_A_PAGE = 200
@@ -50,7 +51,13 @@ async def _frames(database: Database, layout: object) -> AsyncIterator[bytes]:
     others = [each for each in plain if each.place != keys.CATALOG]
 
     yield MAGIC + framed(Header(FORMAT, database.settings.like_after))
-    for parts in reader.listeners(), reader.models(), reader.families(others):
+    async for frame in frames_of(reader.listeners(await keys_of(database, keys.USER))):
+        yield frame
+    while doubtful := reader.merges.take_doubtful():
+        yield b"".join(framed(Again(key)) for key in doubtful)
+        async for frame in frames_of(reader.listeners(doubtful)):
+            yield frame
+    for parts in reader.unfinished_merges(), reader.models(), reader.families(others):
         async for frame in frames_of(parts):
             yield frame
     while True:  # names that a sweep removes meanwhile would be half there
@@ -82,18 +89,25 @@ async def _layout(database: Database) -> dict[str, object]:
 
 class _Reader:
     def __init__(self, database: Database) -> None:
+        self.merges = ExportedMerges()
         self._database = database
 
-    async def listeners(self) -> AsyncIterator[Part]:
-        found = await keys_of(self._database, keys.USER)
+    async def listeners(self, found: Sequence[str]) -> AsyncIterator[Part]:
         for start in range(0, len(found), KEYS_A_PAGE):
             page = found[start : start + KEYS_A_PAGE]
             lengths = await self._database.ask(*(("HLEN", key) for key in page))
             for group in _grouped(page, lengths):
                 records = await self._database.ask(*(("HGETALL", key) for key in group))
                 for key, fields in zip(group, records, strict=True):
+                    self.merges.note(key, fields)
                     own = (item for item in fields.items() if item[0] not in _NOT_EXPORTED)
                     yield Part(key.encode(), "hash", list(chain.from_iterable(own)))
+
+    async def unfinished_merges(self) -> AsyncIterator[Part]:
+        """They may have ended by the time that the buckets' own lists are read."""
+        for visitor in sorted(self.merges.unfinished):
+            under_way = keys.MERGES.key_in(keys.place_of(keys.user_key(visitor)))
+            yield Part(under_way.encode(), "set", [visitor.encode()])
 
     async def models(self) -> AsyncIterator[Part]:
         """Those that were there at one moment. The state that names them comes last."""
@@ -145,12 +159,20 @@ async def parts_of(database: Database, key: str, kind: Kind) -> AsyncIterator[Pa
             items = await database.command("LRANGE", key, cursor, cursor + FIELDS_A_READ - 1)
             cursor = cursor + FIELDS_A_READ if items else 0
         else:
-            scan = (f"{kind[0].upper()}SCAN", key, str(cursor), "COUNT", FIELDS_A_READ)
-            [(following, items)] = await database.read(scan)
-            cursor = int(following)
+            cursor, found = await database.command(
+                f"{kind[0].upper()}SCAN", key, cursor, "COUNT", FIELDS_A_READ
+            )
+            items = _flat(kind, found)
         yield Part(key.encode(), kind, items)
         if not cursor:
             return
+
+
+def _flat(kind: Kind, found: Any) -> list[bytes]:
+    """What redis-py made of a scan's reply, as it was."""
+    if kind == "zset":
+        return [word for member, score in found for word in (member, repr(score).encode())]
+    return list(chain.from_iterable(found.items()) if kind == "hash" else found)
 
 
 def _grouped(page: Sequence[str], lengths: Sequence[int]) -> list[list[str]]:
