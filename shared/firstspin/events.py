@@ -70,7 +70,7 @@ class Submission(Struct, array_like=True):
     thumbs: list[Thumb] = []
 
 
-class OnAir(Struct, array_like=True, gc=False):
+class OnAir(Struct, gc=False):
     """How a track that the radio handed out was received."""
 
     user: int

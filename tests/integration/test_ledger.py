@@ -136,7 +136,7 @@ async def test_a_ticket_identifies_its_listen_and_is_announced(database):
     for time in (NOW - 5, NOW):
         await apply(database, Listen("ann", "Air", listened_at=time, ticket="t1", skipped=True))
     await apply(database, Listen("ann", "Air", ticket="t2"))
-    told = [played for event in await events(database) for played in event["on_air"]]
+    told = [[*played.values()] for event in await events(database) for played in event["on_air"]]
     assert told == [[1, NOW - 5, True, "t1"], [1, NOW, False, "t2"]]
     assert (await Listeners(database).read("ann")).evidence.radio_plays.tolist() == [1]
 

@@ -27,6 +27,8 @@ EXAMPLES = {
     "listening-events": [
         '{"user": "ana", "artist": "Low", "track": "Words", "listened_at": "2024-03-05T12:00:00Z"}',
         '{"user": "ana", "artist": "Can", "plays": 40}',
+        '{"user": "ana", "artist": "Low", "track": "Lullaby", "ms_played": 4000}',
+        '{"user": "ana", "artist": "Low", "track": "Words", "thumb": "up"}',
     ],
 }
 INTRODUCTION = """\

@@ -12,6 +12,7 @@ from firstspin.arrays import numbers
 from firstspin.catalog import ArtistRef
 from firstspin.listens import Text, check_name, named_by_position
 from firstspin.models.pictures.neighbors import guess_group
+from firstspin.store.backup.format_1.ties import in_earlier_order
 from firstspin.store.listeners.merging import Merges
 from firstspin.store.listeners.reading import AvatarStatus
 from firstspin.store.listeners.users import Member, Opinion
@@ -71,7 +72,8 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
         if listener.name != user:
             raise HTTPException(404, "This user has been merged into another.")
         evidence = listener.evidence
-        plays = Counter(dict(zip(evidence.played.tolist(), evidence.plays.tolist(), strict=True)))
+        played = dict(zip(evidence.played.tolist(), evidence.plays.tolist(), strict=True))
+        plays = Counter(await in_earlier_order(gateway.context.database, user, played))
         label = await labels([*plays, *evidence.picked.tolist(), *evidence.disliked.tolist()])
         liked = set(evidence.liked.tolist())
         neighbors = listener.neighborhood.users if listener.neighborhood else numbers()

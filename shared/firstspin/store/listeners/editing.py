@@ -135,6 +135,7 @@ class Records:
 
     async def everyone(self, users_a_page: int = USERS_A_PAGE) -> AsyncIterator[list[str]]:
         """The names of all who had signed up by now, a page at a time, by number."""
+        await self.database.check_not_importing()  # it would find only some of them
         await self.outboxes.drain()
         end = await self.last_number() + 1
         for first in range(1, end, users_a_page):

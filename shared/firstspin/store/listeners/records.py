@@ -25,6 +25,7 @@ THUMBNAIL = "j"
 PIXELS = "x"  # of an upload that waits to be described
 NEIGHBORHOOD = "n"
 TICKETS = "q"  # what the radio has handed out
+TIES = "e"  # packed artists with equal playcounts, in the order that format 1 showed them
 
 NOT_EXPORTED = (NEIGHBORHOOD,)  # it rests on a count of this system's index
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from firstspin.arrays import Numbers
 from firstspin.listen_log import ROW, UNKNOWN_SECONDS, How, Log
-from firstspin.store.backup.format_1.ties import TIES, packed_ties
+from firstspin.store.backup.format_1.ties import packed_ties
 from firstspin.store.backup.format_1.values import Coverage, OldUser
 from firstspin.store.listeners import chunks, counts, marks, records
-from firstspin.store.listeners.records import Account, Details, Picture, Record
+from firstspin.store.listeners.records import TIES, Account, Details, Picture, Record
 
 _READ = (records.CHUNKS, records.TAIL, records.DETAILS, records.PICTURE)
 

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from firstspin.store import Database, keys
+from firstspin.store.listeners.records import TIES
 from firstspin.store.packing import packed, unpacked
-
-TIES = "e"  # the field of a record that has those artists, packed
 
 
 def packed_ties(plays: Mapping[int, int]) -> bytes:
