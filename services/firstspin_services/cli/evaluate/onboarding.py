@@ -36,13 +36,12 @@ def onboarding(
     as_json: JsonFlag = False,
 ) -> None:
     """Measure the onboarding screens against offering the chart."""
-    from firstspin.evaluation.models.folds import Plan
+    from firstspin.evaluation.models.folds import Plan, folds_in
     from firstspin.evaluation.onboarding.newcomers import evaluate_onboarding
     from firstspin.evaluation.onboarding.results import Screens
 
     check_destination(report, file)
-    scored = {int(fold) if fold.isdecimal() else -1 for fold in folds.replace(",", " ").split()}
-    plan = Plan(n=n, folds=sorted(scored), max_users=max_users, seed=seed)
+    plan = Plan(n=n, folds=folds_in(folds), max_users=max_users, seed=seed)
     table = read_likes(file, options)
     avatars = describe_folder(folder, descriptor) if folder else None
     with progress("Fitting and scoring", len(plan.folds)) as advance:
