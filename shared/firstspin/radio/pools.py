@@ -10,14 +10,13 @@ from firstspin.catalog import Catalog, Mask, mask
 from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.artists.long_tail import TAIL, thirds
 from firstspin.models.evidence import Community, Evidence
-from firstspin.models.ranking import top
 from firstspin.models.tracks.repertoire import OFF_AIR, Repertoire
 from firstspin.radio.mix import Slot
 from firstspin.radio.station import Station
-from firstspin.radio.steering import CHOSEN_STANDING, Standings, steered
+from firstspin.radio.steering import CHOSEN_STANDING, Standings, in_niche, played_by_choice, steered
 from firstspin.tracks import TrackFlag
 
-NEAR_SEEDS = 50  # artists; only these of a listener's own belong on a seeded station
+NEAR_SEEDS = 0.25  # of the best score; a listener's artist needs it to play on a seeded station
 NO_TRACK_WEIGHT = 0.5  # of an artist of whom no track is known, beside one who has tracks
 
 
@@ -50,10 +49,16 @@ class Pools:
 
     @cached_property
     def scores(self) -> Scores:
-        if self.hybrid and self.is_personal:
-            known = self.hybrid, self.evidence, self.community, self.standings
-            return steered(self.model_scores, *known)
-        return self.model_scores
+        scores, evidence = self.model_scores, self.evidence
+        if self.hybrid is None:
+            return scores
+        if len(self.station.seeds):
+            return in_niche(scores, self.fans, beyond=0)
+        scores = steered(scores, self.hybrid, evidence, self.community, self.standings)
+        if len(evidence.picked):
+            chosen = np.concatenate([evidence.picked, played_by_choice(evidence)])
+            return in_niche(scores, self.fans, beyond=int(self.fans[chosen].max()))
+        return scores
 
     @cached_property
     def allowed(self) -> Mask:
@@ -78,12 +83,15 @@ class Pools:
 
     @cached_property
     def merit(self) -> Scores:
-        return np.where(self._has_tracks, self.scores, np.float32(NO_TRACK_WEIGHT) * self.scores)
+        """From 0 to 1/2, so that it counts for less than one play does in `fondness`."""
+        merit = self.scores / np.float32(2 * self.scores.max(initial=1e-20))
+        np.multiply(merit, np.float32(NO_TRACK_WEIGHT), out=merit, where=~self._has_tracks)
+        return np.asarray(merit)
 
     @cached_property
     def fondness(self) -> Scores:
         """For familiar artists: their standing, and then their merit."""
-        fondness = self.standings.net + self.merit / np.float32(2 * self.merit.max(initial=1e-20))
+        fondness = self.standings.net + self.merit
         fondness[self.station.seeds] = CHOSEN_STANDING + 1
         return fondness
 
@@ -91,8 +99,8 @@ class Pools:
     def familiar(self) -> Mask:
         familiar, seeds = self._own & self.allowed, self.station.seeds
         if len(seeds):
-            near = top(self.scores, self.fans, NEAR_SEEDS, self.scores > 0)
-            familiar &= mask(len(familiar), np.concatenate([seeds, near]))
+            is_near = self.scores > NEAR_SEEDS * self.scores.max()
+            familiar &= is_near | mask(len(familiar), seeds)
         return familiar
 
     @cached_property

@@ -20,8 +20,10 @@ from firstspin.radio.steering import is_newcomer
 from firstspin.radio.tickets import Rule, Ticket
 
 COMFORTABLE_GAP = 3  # other tracks between two by one artist, where there are enough artists
-WEAR = 0.75  # of a familiar artist's standing, for each of their tracks in the window
+RANKER_GAP = 8  # the same for the ranker's tracks, since it expects more of whoever just played
+WEAR = 0.75  # comes off an artist's merit for each of their tracks in the window
 FIRST_LOOK = 8  # artists
+FIRST_PLAYS = ("new", "long-tail")  # the slots for artists who are not in the window
 
 
 class Choice(NamedTuple):
@@ -58,7 +60,7 @@ class Scheduler:
         return [slot for slot in self._mix.slots if not self._pools.of(slot).any()]
 
     def wanted(self, n: int) -> Wanted:
-        slots = self._mix.due()[:1] if n == 1 else self._mix.slots
+        slots = self._slots()[:1] if n == 1 else self._mix.slots
         if self._ranker_leads:  # it offers familiar and new artists unasked
             slots = [slot for slot in slots if slot in ("long-tail", "local")]
         likely = [artist for slot in slots for artist in islice(self._artists_for(slot), n)]
@@ -88,18 +90,25 @@ class Scheduler:
         return choices
 
     def _in_the_mix(self) -> Choice | None:
-        # Where no kind that is due has a track, a new artist plays.
-        slots: list[Slot] = [*self._mix.due(), "new"]
-        for slot in dict.fromkeys(slots):
-            pool = self._pools.of(slot)
+        for slot in self._slots():
+            pool, tracks_since = self._pools.of(slot), self._airplay.tracks_since
             for artist, track in self._ranked if self._ranker_leads else ():
-                if pool[artist] and self._is_ready(artist, slot) and self._is_fresh(track):
+                is_apart = pool[artist] and tracks_since(artist) >= RANKER_GAP
+                if is_apart and self._is_ready(artist, slot) and self._is_fresh(track):
                     return Choice(artist, track, slot)
             for artist in self._artists_for(slot):
                 if (best := self._best_track(artist)) is not None:
                     return Choice(artist, best, slot)
                 self._spent.add(artist)
         return None
+
+    def _slots(self) -> list[Slot]:
+        """In the order in which to try them. If none that is due has a track, a new one plays."""
+        slots: list[Slot] = [*self._mix.due(), "new"]
+        seeds = self._pools.station.seeds.tolist()
+        if seeds and "familiar" in self._mix.slots and not self._airplay.by_artist.keys() & seeds:
+            slots.insert(0, "familiar")  # a station opens with its seed
+        return list(dict.fromkeys(slots))
 
     def _whatever_is_left(self) -> Choice | None:
         if (found := self._last_resort.best(self._airplay)) is None:
@@ -121,19 +130,18 @@ class Scheduler:
             seen, wanted = len(best), wanted * FIRST_LOOK
 
     def _merit_for(self, slot: Slot) -> Scores:
-        if slot != "familiar":
+        if slot in FIRST_PLAYS:
             return self._pools.merit
-        fondness = self._pools.fondness.copy()
-        for artist, tracks in self._airplay.by_artist.items():
-            if artist < len(fondness):
-                fondness[artist] -= WEAR * tracks
-        return fondness
+        merit = (self._pools.fondness if slot == "familiar" else self._pools.merit).copy()
+        aired = self._airplay.by_artist
+        merit[list(aired)] -= np.multiply(WEAR, list(aired.values()))
+        return merit
 
     def _is_ready(self, artist: int, slot: Slot) -> bool:
         airplay = self._airplay
         if artist in self._spent or airplay.tracks_since(artist) < self._gap:
             return False
-        if slot in ("new", "long-tail"):
+        if slot in FIRST_PLAYS:
             return artist not in airplay.by_artist
         return not airplay.is_artist_full(artist)
 

@@ -18,11 +18,18 @@ FAN_ODDS = 9.0  # a fan is this much likelier than others to play a track throug
 MOST_STANDING = 3  # more plays or skips than this tell nothing more
 CHOSEN_STANDING = MOST_STANDING + 1  # of a pick, which no number of plays overtakes
 KIND_WEIGHT = 0.7  # of the kind of listener, beside the artist model, for a complete stranger
+FAME_DISCOUNT = 0.5  # the power of an artist's fans by which their score falls
 OPTIMISM = 0.5  # standard deviations
 
 
 def is_newcomer(evidence: Evidence) -> bool:
     return int(evidence.plays.sum()) < NEWCOMER_PLAYS
+
+
+def played_by_choice(evidence: Evidence) -> Numbers:
+    """The artists whom the listener has played without the radio's choosing them."""
+    by_radio = evidence.radio_plays if len(evidence.radio_plays) else 0
+    return evidence.played[evidence.plays > by_radio]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -63,8 +70,7 @@ def steered(
     tastes = hybrid.tastes
     if not len(tastes.artists) or not is_newcomer(evidence):
         return scores
-    by_radio = evidence.radio_plays if len(evidence.radio_plays) else 0
-    chosen = len(evidence.picked) + np.count_nonzero(evidence.plays > by_radio) / 4
+    chosen = len(evidence.picked) + len(played_by_choice(evidence)) / 4
     weight = KIND_WEIGHT * (1 - evidence.plays.sum() / NEWCOMER_PLAYS) / (1 + chosen)
 
     heard = numbers(np.flatnonzero(standings.net))
@@ -75,3 +81,16 @@ def steered(
     known = tastes.artists < len(scores)
     prior[tastes.artists[known]] *= lifts[known]
     return np.asarray(scores ** np.float32(1 - weight) * prior ** np.float32(weight), np.float32)
+
+
+def in_niche(scores: Scores, fans: Numbers, beyond: int) -> Scores:
+    """Discounts the fame of those who have more fans than `beyond`.
+
+    Most fans of Miles Davis also like The Beatles, but whoever asks for him wants jazz.
+
+    >>> in_niche(np.float32([1, 1, 1]), fans=numbers([2, 30, 150]), beyond=30).tolist()
+    [1.0, 1.0, 0.5]
+    """
+    # A few fans more or less say nothing of fame.
+    obscurity = np.divide(beyond + 10, fans + 10, dtype=np.float32)
+    return np.asarray(scores * np.minimum(obscurity, 1) ** FAME_DISCOUNT, np.float32)

@@ -1,140 +1,125 @@
-"""The next tracks to play: liked, recommended and local artists in turn."""
+"""The radio on the store: read a listener, schedule their next tracks, and remember the tickets."""
 
-import random
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import cycle
-from typing import Literal, NamedTuple
+import asyncio
+from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
 
 import msgspec
-import numpy as np
 
 from firstspin.arrays import numbers
-from firstspin.serving.lists import Listing, Options, Scoring, Serving
-from firstspin.serving.reasons import FAVOURITE
-from firstspin.tracks import TrackFlag
+from firstspin.errors import UnavailableError
+from firstspin.preferences import mark
+from firstspin.radio import tickets
+from firstspin.radio.handing_out import issue, retried
+from firstspin.radio.pools import Pools
+from firstspin.radio.rotation import DAY
+from firstspin.radio.scheduler import Scheduler
+from firstspin.radio.tickets import Ticket
+from firstspin.service import Context
+from firstspin.serving.lists import Scoring, Serving
+from firstspin.serving.queues import Queue, Served, queued, with_outcomes
+from firstspin.serving.radio_reasons import reasons_for
+from firstspin.serving.stations import StationQuery, check_effect, station_of
+from firstspin.settings.radio import RadioSettings
+from firstspin.store.listeners.tickets import replace_tickets
+
+MOST_ATTEMPTS = 20
 
 
-class Track(NamedTuple):
-    number: int
-    title: str
-    operator_id: str | None
+@dataclass(frozen=True, slots=True)
+class Plan:
+    scoring: Scoring
+    scheduler: Scheduler
+    given: list[Ticket]
+    earlier: list[Ticket] | None  # None if `given` is stored already, as for a retry
 
 
-class TrackLists(NamedTuple):
-    recent: list[tuple[int, int]]  # a user's latest (artist, track), newest first
-    of_artist: dict[int, list[Track]]
+class Radio:
+    def __init__(self, context: Context, serving: Serving) -> None:
+        settings = RadioSettings.read()
+        self._rules, self._shares = settings.rules, settings.shares
+        self._serving, self._clock = serving, context.clock
+        self._turns = WeakValueDictionary[str, asyncio.Lock]()
 
+    async def hand_out(self, user: str, query: StationQuery, key: str | None) -> Queue:
+        request = mark(f"{key} {msgspec.json.encode(query).hex()}") if key else 0
+        # One listener's requests take turns here, so only those at other gateways can race.
+        async with self._turns.setdefault(user, asyncio.Lock()):
+            for _ in range(MOST_ATTEMPTS):
+                plan = await self._plan(user, query, request, is_preview=False)
+                if await self._remember(user, plan):
+                    return await self._queue(user, plan, with_tickets=True)
+        raise UnavailableError("Too many players are asking for one listener's tracks at once.")
 
-Kind = Literal["liked", "recommended", "local"]
-Slot = tuple[Kind, int, Track | None]
+    async def preview(self, user: str, query: StationQuery) -> Queue:
+        plan = await self._plan(user, query, request=0, is_preview=True)
+        return await self._queue(user, plan, with_tickets=False)
 
-ROTATION: tuple[Kind, ...] = ("liked", "recommended", "local", "liked", "recommended")
-SPARE_ARTISTS = 10  # of each kind, for those whose tracks have all just been heard
+    async def served(self, user: str, n: int) -> Served:
+        listener = await self._serving.listeners.read(user, for_tracks=True)
+        latest, log = tickets.decode(listener.tickets)[-n:], listener.evidence.log
+        return Served(user, (await with_outcomes(self._serving, latest, log, self._clock()))[::-1])
 
+    async def _plan(self, user: str, query: StationQuery, request: int, is_preview: bool) -> Plan:
+        scoring, pools = await self._pools(user, query)
+        check_effect(query, pools, is_preview)
+        given, earlier = retried(tickets.decode(scoring.listener.tickets), request, pools)
+        scheduler = Scheduler(pools, self._rules, earlier, mark(f"{pools.now // DAY} {user}"))
+        if given:
+            return Plan(scoring, scheduler, given, None)
 
-class QueuedTrack(msgspec.Struct):
-    """`track` is null when none of the artist's tracks is known: the radio then picks one."""
-
-    artist: str
-    artist_id: str | None
-    track: str | None
-    track_id: str | None
-    kind: Kind
-    reason: str
-
-
-async def next_tracks(
-    serving: Serving, scoring: Scoring, n: int, city: str | None
-) -> list[QueuedTrack]:
-    recommended = serving.choose(scoring, Options(n + SPARE_ARTISTS))
-    listings: dict[Kind, Listing] = {"recommended": recommended}
-    if city:
-        listings["local"] = serving.choose(scoring, Options(n + SPARE_ARTISTS, city=city))
-    pools: dict[Kind, list[int]] = {kind: [] for kind in ROTATION}
-    pools["liked"] = _favourites(scoring)[: n + SPARE_ARTISTS]
-    pools |= {kind: listing.artists.tolist() for kind, listing in listings.items()}
-    candidates = list({artist for pool in pools.values() for artist in pool})
-    tracks = await _known_tracks(serving, scoring, candidates)
-    slots = fill_queue(pools, tracks, n)
-
-    reasons: dict[tuple[Kind, int], str] = {}
-    for kind, listing in listings.items():
-        chosen = [artist for slot_kind, artist, _ in slots if slot_kind == kind]
-        explained = await serving.explain(None, replace(listing, artists=numbers(chosen)))
-        reasons |= {(kind, a): item.reason for a, item in zip(chosen, explained.items, strict=True)}
-    names = await serving.listeners.artist_names.of([artist for _, artist, _ in slots])
-    return [
-        QueuedTrack(
-            *names[artist],
-            track=track.title or None if track else None,
-            track_id=track.operator_id or None if track else None,
-            kind=kind,
-            reason=reasons.get((kind, artist), FAVOURITE),
+        ranked = None
+        if pools.hybrid:
+            known = pools.evidence, pools.scores, pools.repertoire, pools.now
+            ranked = scoring.ranker.rank(*known, scheduler.wanted(query.n))
+        choices = scheduler.choose(ranked.tracks if ranked else numbers(), query.n)
+        given = issue(
+            choices,
+            await reasons_for(self._serving, scoring, pools, choices, ranked),
+            pools,
+            self._rules,
+            after=earlier,
+            source=scoring.source,
+            control=scoring.control,
+            request=request,
         )
-        for kind, artist, track in slots
-    ]
+        return Plan(scoring, scheduler, given, earlier)
 
-
-async def _known_tracks(serving: Serving, scoring: Scoring, artists: list[int]) -> TrackLists:
-    facts, log = await serving.catalogs.tracks.facts(), scoring.evidence.log
-    is_offered = facts["flags"] & (TrackFlag.LISTED | TrackFlag.PUBLIC) > 0
-    is_offered[log["track"][log["track"] >= 0]] = True
-    offered = np.flatnonzero(is_offered & np.isin(facts["artist"], artists)).tolist()
-    titles = await serving.catalogs.tracks.of(offered)
-    of_artist: dict[int, list[Track]] = {artist: [] for artist in artists}
-    for track in offered:
-        of_artist[int(facts["artist"][track])].append(Track(track, *titles[track]))
-    return TrackLists(log[["artist", "track"]][:-51:-1].tolist(), of_artist)
-
-
-def _favourites(scoring: Scoring) -> list[int]:
-    """Liked and picked artists, in an order that changes with every listen."""
-    favourites: list[int] = scoring.favourites.tolist()
-    random.Random(int(scoring.evidence.plays.sum())).shuffle(favourites)
-    return favourites
-
-
-def fill_queue(pools: dict[Kind, list[int]], tracks: TrackLists, n: int) -> list[Slot]:
-    """No recent track, no track twice, and never the same artist twice running."""
-    recent = set(tracks.recent)
-    just_heard = {artist for artist, _ in tracks.recent[: len(ROTATION)]}
-    unheard: dict[int, Iterator[Track | None]] = {
-        artist: iter(
-            [track for track in known if (artist, track.number) not in recent] if known else [None]
+    async def _pools(self, user: str, query: StationQuery) -> tuple[Scoring, Pools]:
+        serving = self._serving
+        # Before the listener is read, so that the chart then read covers the seeds.
+        station = await station_of(query, serving.listeners.artist_names, self._shares)
+        listener = await serving.listener(user, for_tracks=True)
+        station = replace(station, city=station.city or listener.city)
+        evidence = listener.evidence
+        if len(station.seeds):
+            seeded = replace(listener, evidence=station.taste_of(evidence))
+            scoring = await serving.score(user, seeded, "hybrid")
+        else:
+            scoring = await serving.score(user, listener)
+            evidence = scoring.evidence
+        return scoring, Pools(
+            station=station,
+            evidence=evidence,
+            model_scores=scoring.scores,
+            hybrid=scoring.hybrid if scoring.model == "hybrid" else None,
+            community=listener.situation.community,
+            welcome=scoring.welcome,
+            catalog=scoring.catalog,
+            repertoire=await serving.repertoire(scoring),
+            now=self._clock(),
         )
-        for artist, known in tracks.of_artist.items()
-    }
-    slots: list[Slot] = []
-    previous = tracks.recent[0][0] if tracks.recent else None
 
-    def take(kind: Kind, waiting: deque[int]) -> bool:
-        nonlocal previous
-        for _ in range(len(waiting)):
-            artist = waiting.popleft()
-            if artist == previous:
-                waiting.append(artist)
-                continue
-            for track in unheard[artist]:
-                slots.append((kind, artist, track))
-                waiting.append(artist)
-                previous = artist
-                return True
-        return False
+    async def _remember(self, user: str, plan: Plan) -> bool:
+        """False if another gateway has handed out a track since the plan was made."""
+        if plan.earlier is None or not plan.given:
+            return True
+        now, before = self._clock(), plan.scoring.listener.tickets
+        after = tickets.encode(plan.earlier + plan.given, now)
+        return await replace_tickets(self._serving.listeners.records, user, before, after, now)
 
-    for with_tracks in (True, False):  # artists with no known track only fill what is left
-        queues = {
-            kind: deque(
-                sorted(
-                    (artist for artist in pool if bool(tracks.of_artist[artist]) == with_tracks),
-                    key=just_heard.__contains__,
-                )
-            )
-            for kind, pool in pools.items()
-        }
-        misses, turns = 0, cycle(ROTATION)
-        while len(slots) < n and misses < len(ROTATION):
-            kind = next(turns)
-            misses = 0 if take(kind, queues[kind]) else misses + 1
-    return slots
+    async def _queue(self, user: str, plan: Plan, with_tickets: bool) -> Queue:
+        items = await queued(self._serving, plan.given, with_tickets)
+        return Queue(
+            user, plan.scoring.source, plan.scoring.control, plan.scheduler.unfilled, items
+        )

@@ -39,6 +39,7 @@ def test_the_mix_holds_however_few_are_asked_for(n, plays):
     slots = Counter(ticket.slot for ticket in tickets)
     assert slots == pytest.approx({"familiar": 48, "new": 36, "long-tail": 12, "local": 24}, abs=1)
     assert all(100 <= ticket.artist < 200 for ticket in tickets if ticket.slot == "local")
+    assert len({ticket.artist for ticket in tickets if ticket.slot == "local"}) >= 12
     assert all((t.artist < 40) == (t.slot == "familiar") for t in tickets)
 
 

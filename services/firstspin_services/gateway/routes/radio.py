@@ -1,32 +1,56 @@
-"""The next tracks to play."""
+"""The radio: hand out the next tracks, preview them, and see what was served."""
 
 from typing import Annotated
 
-import msgspec
-from fastapi import FastAPI, Query, Response
+from fastapi import FastAPI, Query, Request, Response
 
-from firstspin.serving.radio import QueuedTrack, next_tracks
-from firstspin_services.gateway.messages import documented, json_response
+from firstspin.errors import InputError
+from firstspin.radio.tickets import MOST_TICKETS
+from firstspin.serving.queues import Queue, Served
+from firstspin.serving.radio import Radio
+from firstspin.serving.stations import StationQuery, TrackCount
+from firstspin_services.gateway.messages import documented, json_response, read_query
 from firstspin_services.gateway.state import Gateway
 
-City = Annotated[str | None, Query(description="By default, the user's own.")]
+RADIO = "/v1/users/{user:name}/radio"
 
 
-class Queue(msgspec.Struct):
-    user: str
-    items: list[QueuedTrack]
+class PreviewQuery(StationQuery):
+    n: TrackCount = 10
+
+
+def _options(request: Request, kind: type[StationQuery]) -> StationQuery:
+    """An option that would be passed over is refused."""
+    query, given = read_query(request, kind), request.query_params
+    for name in given:
+        if name not in kind.__struct_fields__:
+            known = ", ".join(kind.__struct_fields__)
+            raise InputError(f"The radio has no option {name[:100]!r}. It has {known}.")
+        if len(given.getlist(name)) > 1 and not isinstance(getattr(query, name), list):
+            raise InputError(f"`{name}` can be given only once.")
+    return query
 
 
 def add_routes(app: FastAPI, gateway: Gateway) -> None:
-    serving = gateway.serving
+    radio = Radio(gateway.context, gateway.serving)
 
-    @app.get("/v1/users/{user:name}/radio", **documented(ok=Queue))
-    async def radio(
-        user: str, n: Annotated[int, Query(ge=1, le=200)] = 10, city: City = None
+    @app.post(f"{RADIO}/next", **documented(query=StationQuery, ok=Queue))
+    async def next_tracks(user: str, request: Request) -> Response:
+        """Hand out the next tracks, and remember them. Report each with its `ticket`.
+
+        The same `Idempotency-Key` and options give the same tracks again.
+        """
+        query, key = _options(request, StationQuery), request.headers.get("idempotency-key")
+        return json_response(await radio.hand_out(user, query, key))
+
+    @app.get(RADIO, **documented(query=PreviewQuery, ok=Queue))
+    async def preview_tracks(user: str, request: Request) -> Response:
+        """The tracks that would come next. Nothing is remembered."""
+        return json_response(await radio.preview(user, _options(request, PreviewQuery)))
+
+    @app.get(f"{RADIO}/served", **documented(ok=Served))
+    async def served_tracks(
+        user: str, n: Annotated[int, Query(ge=1, le=MOST_TICKETS)] = 50
     ) -> Response:
-        """The next tracks: liked, recommended and local artists, and nothing just heard."""
-        listener = await serving.listener(user)
-        scoring = await serving.score(user, listener)
-        return json_response(
-            Queue(user, await next_tracks(serving, scoring, n, city or listener.city))
-        )
+        """What the user was handed, why, and what became of it. The latest is first."""
+        return json_response(await radio.served(user, n))
