@@ -152,7 +152,10 @@ class Database:
     async def safeguards(self, primary: str) -> Safeguards:
         if not ((known := self._safeguards.get(primary)) and known.is_fresh):
             info = await self.servers.command("INFO", "persistence", "replication", on=primary)
-            known = self._safeguards[primary] = Safeguards.of(info)
+            known = Safeguards.of(info)
+            if not known.replicas:  # which is also how it looks just after one has taken over
+                await self.servers.check_in_charge(primary)
+            self._safeguards[primary] = known
         return known
 
     async def probe(self) -> None:

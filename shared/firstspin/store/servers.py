@@ -1,22 +1,30 @@
 """One Redis, one under Sentinel, or a Redis Cluster, behind one interface."""
 
+import asyncio
+import random
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from typing import Any, Protocol
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from operator import itemgetter
+from typing import Any, Protocol, cast
 from urllib.parse import urlsplit
 
 from redis.asyncio import ConnectionPool, Redis, RedisCluster, Sentinel
 from redis.asyncio.client import PubSub
+from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
+from redis.asyncio.sentinel import SentinelConnectionPool
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisClusterException, ResponseError
+from redis.cluster import get_node_name
+from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
 from firstspin.errors import InputError, UnavailableError
+from firstspin.retry import PASSING_FAULTS
 from firstspin.store.transactions import Command, Word
 
 OLDEST_REDIS = 7
 CONNECT_SECONDS = 2
+FOLLOW_SECONDS = 1
 SENTINEL_PORT = 26379
 
 _OPTIONS: dict[str, Any] = {
@@ -47,6 +55,9 @@ class Servers(Protocol):
 
     async def look_again(self, key: str) -> None:
         """Find the key's primary anew, since the one that was asked no longer is it."""
+
+    async def check_in_charge(self, primary: str) -> None:
+        """Raise if others have replaced it. A primary that was cut off is the last to know."""
 
     def pubsub(self, on: str) -> PubSub: ...
 
@@ -82,11 +93,38 @@ class OnePrimary:
     async def look_again(self, key: str) -> None:
         await self._redis.connection_pool.disconnect(inuse_connections=False)
 
+    async def check_in_charge(self, primary: str) -> None:
+        """There is nobody to ask."""
+
     def pubsub(self, on: str) -> PubSub:
         return self._redis.pubsub()
 
     def direct(self, host: str, port: int) -> Redis:
         return _direct(self._options, host, port)
+
+
+class UnderSentinel(OnePrimary):
+    def __init__(
+        self, sentinel: Sentinel, name: str, redis: Redis, options: dict[str, Any]
+    ) -> None:
+        super().__init__(redis, options)
+        self._sentinel, self._name = sentinel, name
+
+    async def follow(self) -> None:
+        """redis-py asks the Sentinels only when it connects, and would stay with an old primary."""
+        pool = cast(SentinelConnectionPool, self._redis.connection_pool)
+        await pool.get_master_address()  # type: ignore[no-untyped-call]
+
+    async def check_in_charge(self, primary: str) -> None:
+        asked = (each.sentinel_master(self._name) for each in self._sentinel.sentinels)
+        answers = await asyncio.gather(*asked, return_exceptions=True)
+        views = [answer for answer in answers if isinstance(answer, dict)]
+        own_id = (await self._redis.info("server"))["run_id"]
+        # The Sentinel that leads a failover knows of it before the others do.
+        latest = max(views, key=itemgetter("config-epoch"), default={})
+        is_changing = any("failover_in_progress" in view["flags"] for view in views)
+        if is_changing or latest.get("runid") != own_id:
+            raise UnavailableError("The Sentinels do not confirm that Redis is still the primary.")
 
 
 class Cluster:
@@ -118,6 +156,28 @@ class Cluster:
         with _as_passing_fault():
             await self._cluster.exists(key)  # the client learns from the redirection
 
+    async def follow(self) -> None:
+        """redis-py looks again after an error, and a server that has gone silent gives none."""
+        owners = await _owners_seen_by(random.choice(self._cluster.get_nodes()))
+        slots = self._cluster.nodes_manager
+        is_known = all(slots.get_node_from_slot(slot).name == name for slot, name in owners.items())
+        if not (is_known and set(owners.values()) == set(self.primaries())):
+            await slots.initialize()
+
+    async def check_in_charge(self, primary: str) -> None:
+        others = [node for node in self._cluster.get_nodes() if node.name != primary]
+        views = [asyncio.create_task(_owners_seen_by(node)) for node in others]
+        try:
+            for view in asyncio.as_completed(views):
+                with suppress(RedisError):
+                    if primary not in (await view).values():
+                        raise UnavailableError(f"{primary} is no longer a primary.")
+                    return
+        finally:
+            for task in views:
+                task.cancel()
+            await asyncio.gather(*views, return_exceptions=True)
+
     def pubsub(self, on: str) -> PubSub:
         return self._cluster.pubsub(node=self._node(on))
 
@@ -128,6 +188,37 @@ class Cluster:
         if (node := self._cluster.get_node(node_name=name)) is None:
             raise UnavailableError(f"{name} has left the cluster.")
         return node
+
+
+async def _owners_seen_by(node: ClusterNode) -> dict[int, str]:
+    """The primary's name at each end of every range of slots."""
+    ranges = await node.execute_command("CLUSTER SLOTS")
+    return {
+        slot: get_node_name((host or b"").decode() or node.host, port)
+        for first, last, (host, port, *_), *_ in ranges
+        for slot in (first, last)
+    }
+
+
+@asynccontextmanager
+async def _following(servers: UnderSentinel | Cluster) -> AsyncIterator[None]:
+    """Notices a failover, even one after which no request fails."""
+    is_over = False
+
+    async def follow() -> None:
+        while not is_over:  # redis-py can swallow a cancellation
+            await asyncio.sleep(FOLLOW_SECONDS)
+            with suppress(*PASSING_FAULTS), _as_passing_fault():
+                async with asyncio.timeout(2 * CONNECT_SECONDS):
+                    await servers.follow()
+
+    task = asyncio.create_task(follow())
+    try:
+        yield
+    finally:
+        is_over = True
+        task.cancel()
+        await asyncio.wait([task])
 
 
 @contextmanager
@@ -150,26 +241,30 @@ def _direct(options: dict[str, Any], host: str, port: int) -> Redis:
 async def open_servers(url: str) -> AsyncIterator[Servers]:
     """`redis+sentinel://host:port,host:port/NAME` names Sentinels, and any other URL a server."""
     async with AsyncExitStack() as stack:
+        opening = _under_sentinel if url.partition(":")[0].endswith("+sentinel") else _at_address
         try:
-            if urlsplit(url).scheme.endswith("+sentinel"):
-                redis, options = await _under_sentinel(url, stack)
-            else:
-                options = {**parse_url(url), **_OPTIONS}
-                redis = Redis.from_pool(ConnectionPool(**options))
+            servers = await opening(url, stack)
         except ValueError as error:
             raise InputError(f"FIRSTSPIN_REDIS_URL is not valid: {error}") from None
-        stack.push_async_callback(redis.aclose)
-        if not (await redis.info("cluster")).get("cluster_enabled"):
-            yield OnePrimary(redis, options)
-            return
-        await redis.aclose()
-        cluster = RedisCluster.from_url(url, require_full_coverage=False, **_OPTIONS)
-        with _as_passing_fault():
-            await stack.enter_async_context(cluster)
-        yield Cluster(cluster, options)
+        if isinstance(servers, UnderSentinel | Cluster):
+            await stack.enter_async_context(_following(servers))
+        yield servers
 
 
-async def _under_sentinel(url: str, stack: AsyncExitStack) -> tuple[Redis, dict[str, Any]]:
+async def _at_address(url: str, stack: AsyncExitStack) -> Servers:
+    options = {**parse_url(url), **_OPTIONS}
+    redis = Redis.from_pool(ConnectionPool(**options))
+    stack.push_async_callback(redis.aclose)
+    if not (await redis.info("cluster")).get("cluster_enabled"):
+        return OnePrimary(redis, options)
+    await redis.aclose()
+    cluster = RedisCluster.from_url(url, require_full_coverage=False, **_OPTIONS)
+    with _as_passing_fault():
+        await stack.enter_async_context(cluster)
+    return Cluster(cluster, options)
+
+
+async def _under_sentinel(url: str, stack: AsyncExitStack) -> Servers:
     parts = urlsplit(url)
     credentials, _, addresses = parts.netloc.rpartition("@")
     name, _, database = parts.path.strip("/").partition("/")
@@ -186,8 +281,10 @@ async def _under_sentinel(url: str, stack: AsyncExitStack) -> tuple[Redis, dict[
     hosts = [urlsplit(f"//{address}") for address in addresses.split(",")]
     sentinel = Sentinel(
         [(host.hostname or "", host.port or SENTINEL_PORT) for host in hosts],
-        sentinel_kwargs={"socket_timeout": CONNECT_SECONDS, "password": password, **tls},
+        sentinel_kwargs=_OPTIONS | {"socket_timeout": CONNECT_SECONDS, "password": password, **tls},
     )
     await stack.enter_async_context(sentinel)
     own = {name: options[name] for name in options.keys() - {"host", "connection_class"}}
-    return sentinel.master_for(name, **own | tls), options
+    redis = sentinel.master_for(name, **own | tls)
+    stack.push_async_callback(redis.aclose)
+    return UnderSentinel(sentinel, name, redis, options)
