@@ -40,7 +40,7 @@ def decode(record, **settings):
     ],
 )
 def test_times_are_read_in_seconds_milliseconds_or_iso(written, read):
-    assert decode(play(ts=written)) == Played("ana", "Low", listened_at=read)
+    assert decode(play(ts=written)) == Played("ana", "Low", listened_at=read, ms_played=200_000)
 
 
 def test_without_a_mapping_fields_go_by_their_own_names():
@@ -48,10 +48,34 @@ def test_without_a_mapping_fields_go_by_their_own_names():
     assert decode(record, radio_fields=None) == Played("ana", "Low", track="Words", id=7)
 
 
-def test_short_plays_and_other_events_are_passed_over():
-    assert decode(play(heard=29.9)) is None
-    assert decode(play(heard="30"))
-    assert decode(play(heard=5), radio_min_seconds=5)
+@pytest.mark.parametrize(
+    ("heard", "minimum", "skipped", "ms_played"),
+    [
+        (29.5, 30, True, 29_500),
+        ("30", 30, None, 30_000),
+        (5, 5, None, None),
+        (59, 60, True, 59_000),
+    ],
+)
+def test_a_play_under_the_minimum_is_a_skip(heard, minimum, skipped, ms_played):
+    played = decode(play(heard=heard), radio_min_seconds=minimum)
+    assert (played.skipped, played.ms_played) == (skipped, ms_played)
+
+
+def test_skips_and_thumbs_are_told_by_a_field_or_by_a_filter():
+    flagged = {"radio_fields": f"{FIELDS}, skipped=cut, thumb=vote"}
+    assert decode(play(cut=1), **flagged).skipped
+    assert not decode(play(cut="false"), **flagged).skipped
+    assert decode(play(vote="down", heard=None), **flagged).thumb == "down"
+    filters = {f"radio_{kind}_where": f"type={kind}" for kind in ("skip", "thumb_up", "thumb_down")}
+    filters["radio_where"] = "type=play"
+    assert decode(play(type="skip", heard=None), **filters).skipped
+    assert decode(play(type="thumb_up", heard=None), **filters).thumb == "up"
+    assert decode(play(type="thumb_down", heard=None), **filters).thumb == "down"
+    assert decode(play(), **filters) == Played("ana", "Low", ms_played=200_000)
+
+
+def test_other_events_are_passed_over():
     where = {"radio_where": "type=play, type=finish, live=true"}
     assert decode(play(type="finish", live=True), **where)
     assert decode(play(type="pause", live=True), **where) is None
@@ -98,7 +122,7 @@ async def test_starting_at_the_latest_skips_only_what_was_there_at_first(databas
     settings = {"radio_topic": topic, "radio_fields": FIELDS, "radio_start": "latest"}
     async with open_lane(database, LISTENING_EVENTS, kafka, **settings) as lane:
         first = await lane.start()
-        await kafka.produce(topic, [play("live"), play("skipped", heard=3)])
+        await kafka.produce(topic, [play("live"), b""])
         await lane.send("gateway")
         await first.has(2)
         await first.is_caught_up()

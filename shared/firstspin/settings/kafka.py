@@ -49,7 +49,13 @@ class KafkaSettings(SettingsGroup):
     """Where a listen's fields are, unless under their own names: `user=who.id,artist=by,...`."""
     radio_where: str | None = None
     """Which of those records are plays: `type=play,...`. By default, all."""
+    radio_skip_where: str | None = None
+    """Which records are skips: `type=skip,...`."""
+    radio_thumb_up_where: str | None = None
+    """Which records are a thumb up for their track."""
+    radio_thumb_down_where: str | None = None
+    """Which records are a thumb down for their track."""
     radio_min_seconds: float = Field(default=30.0, ge=0)
-    """A shorter play is not counted. It needs `seconds_played` or `ms_played` among the fields."""
+    """A shorter play is a skip. It needs `seconds_played` or `ms_played` among the fields."""
     radio_start: Literal["earliest", "latest"] = "earliest"
     """Where to begin, the first time that the topic is read."""
