@@ -39,7 +39,7 @@ async def hosting(
         consumers = [consumer for each in wired for consumer in each.consumers]
         jobs: list[Job] = [
             mailbox.run,
-            partial(bus.run, consumers),
+            partial(bus.run, consumers, [topic for each in wired for topic in each.service.gives]),
             *(task for each in wired for task in each.service.tasks),
             *(partial(_beat, each, Heartbeats(database)) for each in wired),
         ]

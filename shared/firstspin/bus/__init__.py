@@ -1,6 +1,6 @@
 """What services ask of an event bus. `streams` and `kafka` provide it."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol
 
@@ -46,8 +46,10 @@ class Bus(Protocol):
     async def send(self, topic: Topic[Any], records: Sequence[tuple[bytes, bytes]]) -> None:
         """Append (key, value) pairs, and return once they would survive a crash."""
 
-    async def run(self, consumers: Sequence["Consumer[Any]"]) -> None:
-        """Feed the consumers until cancelled."""
+    async def run(
+        self, consumers: Sequence["Consumer[Any]"], given: Collection[Topic[Any]] = ()
+    ) -> None:
+        """Feed the consumers until cancelled, and carry what the store emits on these topics."""
 
     async def backlog_bytes(self) -> int:
         """About how much has been sent and not yet processed."""

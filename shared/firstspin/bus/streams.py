@@ -6,7 +6,7 @@ A shared subscription is read by whichever replica holds its lease, from a posit
 import asyncio
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -40,7 +40,10 @@ class StreamsBus:
     async def backlog_bytes(self) -> int:
         return await self._streams.size_in_bytes([topic.name for topic in TOPICS])
 
-    async def run(self, consumers: Sequence[Consumer[Any]]) -> None:
+    async def run(
+        self, consumers: Sequence[Consumer[Any]], given: Collection[Topic[Any]] = ()
+    ) -> None:
+        """The store emits straight into these streams, so `given` needs no work."""
         async with asyncio.TaskGroup() as tasks:
             for consumer in consumers:
                 follow = self._broadcast if consumer.subscription.broadcast else self._shared

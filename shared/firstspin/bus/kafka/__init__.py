@@ -1,7 +1,7 @@
 """The bus on Kafka. Kafka shares out the partitions, and Redis says how far each has been read."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Collection, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -13,7 +13,7 @@ from firstspin.bus.kafka.backlog import Backlog
 from firstspin.bus.kafka.connection import Connection
 from firstspin.bus.kafka.feed import Feed, Source
 from firstspin.bus.kafka.logs import Logs, open_logs
-from firstspin.bus.kafka.outbox import OUTBOXES, relay
+from firstspin.bus.kafka.outbox import relay
 from firstspin.bus.kafka.radio import RadioFormat
 from firstspin.bus.kafka.readers import run_broadcast, run_member
 from firstspin.errors import InputError, TooLargeError
@@ -23,7 +23,7 @@ from firstspin.store import Database
 from firstspin.store.transport.positions import Positions
 from firstspin.store.transport.topics import TopicStreams
 
-LISTENS_A_BATCH = 20_000
+LISTENS_A_BATCH = 50_000
 EVENTS_A_BATCH = 200  # few enough that a batch of pictures is no stall
 
 
@@ -55,13 +55,15 @@ class KafkaBus:
         outboxes = TopicStreams(self._database).size_in_bytes([topic.name for topic in TOPICS])
         return await outboxes + await self._backlog.size_in_bytes()
 
-    async def run(self, consumers: Sequence[Consumer[Any]]) -> None:
+    async def run(
+        self, consumers: Sequence[Consumer[Any]], given: Collection[Topic[Any]] = ()
+    ) -> None:
         async with asyncio.TaskGroup() as tasks:
             for consumer in consumers:
                 tasks.create_task(self._follow(consumer))
-            for service in {consumer.service for consumer in consumers}:
-                for topic in OUTBOXES.get(service, ()):
-                    tasks.create_task(relay(self._database, self, topic))
+            # Each is relayed by the service that gives it, so no other needs to be running.
+            for topic in given:
+                tasks.create_task(relay(self._database, self, topic))
 
     def _follow(self, consumer: Consumer[Any]) -> Coroutine[Any, Any, None]:
         settings = self._settings

@@ -1,10 +1,9 @@
-"""Moves to Kafka the events that Lua scripts commit along with their state."""
+"""Moves to Kafka the events that services commit to Redis along with their state."""
 
 import asyncio
 from functools import partial
 from typing import Any, NoReturn
 
-from firstspin import events
 from firstspin.bus import Bus
 from firstspin.bus.cancelling import raise_if_cancelled
 from firstspin.events import Topic
@@ -13,13 +12,6 @@ from firstspin.store import Database
 from firstspin.store.transport.leases import Lease
 from firstspin.store.transport.topics import BEFORE_ALL, TopicStreams
 
-# Each is relayed by the service that writes it, so no other needs to be running.
-OUTBOXES: dict[str, tuple[Topic[Any], ...]] = {
-    "gateway": (events.AVATAR_UPLOADED, events.USER_DELETED),
-    "descriptor": (events.DESCRIPTOR_COMPUTED,),
-    # Listens are there only if the same Redis was last used in embedded mode.
-    "listening": (events.PREFERENCES_CHANGED, events.LISTENING_EVENTS),
-}
 BATCH_RECORDS = 200
 POLL_SECONDS = 0.5  # how often an idle relay renews its lease; an entry wakes it at once
 
