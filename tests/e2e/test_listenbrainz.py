@@ -7,9 +7,14 @@ import pytest
 from liblistenbrainz.errors import InvalidAuthTokenException, ListenBrainzAPIException
 
 from firstspin.clients.gateway import segment
+from firstspin.store import keys
 from tests.support.system import KEY, READ_KEY, eventually
 
-SETTINGS = {"FIRSTSPIN_MAX_REQUEST_BYTES": 500_000, "FIRSTSPIN_LOG_LEVEL": "debug"}
+SETTINGS = {
+    "FIRSTSPIN_TOKEN_LISTENS_A_DAY": 3_000,
+    "FIRSTSPIN_MAX_REQUEST_BYTES": 500_000,
+    "FIRSTSPIN_LOG_LEVEL": "debug",
+}
 NOON = 1_700_000_000
 SUBMIT, VALIDATE = "/1/submit-listens", "/1/validate-token"
 
@@ -146,7 +151,7 @@ def test_every_error_has_its_code_in_the_body(embedded):
 
     error_of(http.post(SUBMIT, content=b"\xff{", headers=headers), 400)
     error_of(httpx.post(embedded.url + SUBMIT, json=body(scrobble())), 401)
-    error_of(http.get("/1/user/ann/listens", headers=headers), 404)
+    error_of(http.get("/1/user/ann/listen-count", headers=headers), 404)
     error_of(http.get(SUBMIT, headers=headers), 405)
     error_of(http.post(SUBMIT, content=b" " * 500_001, headers=headers), 413)
 
@@ -216,7 +221,7 @@ def test_erasing_a_user_revokes_their_token_even_in_mid_request(embedded):
     holders = [each["user"] for each in embedded.get("/v1/tokens")]
     assert "leaver" not in holders
     with embedded.redis() as redis:
-        assert redis.hlen("fs:tokens") == len(holders)
+        assert redis.hlen(keys.TOKENS.key()) == len(holders)
 
 
 def test_a_token_is_neither_stored_nor_logged(embedded):
@@ -230,3 +235,45 @@ def test_a_token_is_neither_stored_nor_logged(embedded):
 
     eventually(lambda: b"secretive" in written())
     assert token.encode() not in written()
+
+
+def test_a_token_shows_its_own_users_listens_and_nobody_elses(embedded):
+    token, path = issue(embedded, "dj/ö"), f"/1/user/{segment('dj/ö')}/listens"
+    history = [scrobble(at=NOON + 300 * n, track_name=f"Song {n}") for n in range(600)]
+    submit(embedded, token, body(*history))
+    later = {"user": "dj/ö", "artist": "Low", "listened_at": NOON + 10**6}
+    embedded.listens([later | {"track": "Skipped", "skipped": True}, later | {"artist": "Bare"}])
+
+    def songs(**params):
+        payload = embedded.call("GET", path, params=params, headers=signed(token))["payload"]
+        assert payload["count"] == len(payload["listens"])
+        return [int(each["track_metadata"]["track_name"][5:]) for each in payload["listens"]]
+
+    assert songs() == list(range(599, 574, -1))
+    assert songs(count=5_000) == list(range(599, -1, -1))
+    assert songs(count=2, max_ts=NOON + 900) == [2, 1]
+    assert songs(count=2, min_ts=NOON) == [2, 1]
+    assert songs(min_ts=NOON, max_ts=NOON + 1_200) == [3, 2, 1]
+    [latest] = scrobbler(embedded, token).get_listens(segment("dj/ö"), count=1)
+    assert (latest.artist_name, latest.listened_at) == ("Low", NOON + 300 * 599)
+
+    error_of(embedded.http.get(path, params={"count": "many"}, headers=signed(token)), 400)
+    error_of(embedded.http.get(path, headers=signed(issue(embedded, "nosy"))), 403)
+    error_of(embedded.http.get("/1/user/nobody/listens", headers=signed(token)), 403)
+    error_of(embedded.http.get(path), 401)
+
+
+def test_a_token_that_has_sent_too_much_is_told_to_try_later(embedded):
+    token = issue(embedded, "bot")
+    error_of(submit(embedded, token, body(*[scrobble(" ")] * 1_000)), 400)  # which costs nothing
+    for turn in range(3):
+        junk = [scrobble("Junk", NOON + 300 * (1_000 * turn + n)) for n in range(1_000)]
+        assert submit(embedded, token, body(*junk)).is_success
+    refusal = submit(embedded, token, body(scrobble(), kind="single"))
+    assert "3,000 listens" in error_of(refusal, 503)
+    assert 80_000 < int(refusal.headers["retry-after"]) <= 86_400
+    assert playcounts(embedded, "bot") == {"Junk": 3_000}
+
+    token = issue(embedded, "wordy bot")
+    wordy = body(*[scrobble("x" * 1_000)] * 300)
+    assert [submit(embedded, token, wordy).status_code for _ in range(3)] == [200, 200, 503]
