@@ -170,7 +170,7 @@ def test_two_neighbor_replicas_agree(system):
 
 def test_redis_restored_from_a_backup_catches_up_from_kafka(system, tmp_path):
     listen = {"user": "restored", "artist": "Low"}
-    server = system.redis_process
+    server = system.servers
     system.listens([listen])
     server.kill()
     shutil.copytree(server.folder, tmp_path / "backup")

@@ -13,6 +13,8 @@ from itertools import cycle, islice
 import pytest
 
 from firstspin.events import TOPICS
+from firstspin.store import keys
+from firstspin.store.transport.topics import stream_of
 from tests.support.plain import picture
 from tests.support.system import eventually
 
@@ -23,7 +25,7 @@ VICTIMS = ("listening", "redis", "neighbor", "trainer")
 CLIENTS, USERS_A_CLIENT, ACTIONS_A_ROUND, ARTISTS = 3, 40, 150, 50
 LISTENER_BYTES, LISTEN_BYTES = 4096, 16
 # Capped, whatever the traffic: see docs/operations.md.
-BOUNDED = (b"fs:model:", b"fs:journal:", b"fs:monitor:", b"fs:topic:", b"fs:tracks:")
+BOUNDED = (keys.MODELS, keys.MONITOR, keys.FANS_JOURNAL.key(), keys.INDEX_JOURNAL.key())
 
 
 class Client:
@@ -91,8 +93,8 @@ class Client:
 
 
 def stored_bytes(redis):
-    keys = [key for key in redis.scan_iter() if not key.startswith((*BOUNDED, b"fs:i:"))]
-    return sum(redis.memory_usage(key, samples=0) or 0 for key in keys)
+    held = [key for key in redis.scan_iter() if not key.decode("latin-1").startswith(BOUNDED)]
+    return sum(redis.memory_usage(key, samples=0) or 0 for key in held)
 
 
 def test_nothing_is_lost_and_nothing_piles_up(system):
@@ -109,8 +111,8 @@ def test_nothing_is_lost_and_nothing_piles_up(system):
 
     eventually(lambda: all(client.agrees() for client in clients))
     with system.redis() as redis:
-        eventually(lambda: not any(redis.xlen(f"fs:topic:{topic.name}") for topic in TOPICS))
-        assert not redis.exists("fs:pending")
+        queues = [*(stream_of(topic.name) for topic in TOPICS), *keys.OUTBOX.each()]
+        eventually(lambda: not any(map(redis.xlen, queues)))
         held = stored_bytes(redis)
     erased = {user for client in clients for user in client.erased}
     assert {system.http.get(f"/v1/users/{user}").status_code for user in erased} == {404}

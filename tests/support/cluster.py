@@ -94,9 +94,22 @@ class RedisProcess(Process):
         super().start()
         eventually(has_loaded, 240)
 
+    def client(self):
+        return redis.Redis.from_url(self.url, protocol=2)
+
+    def crash(self):
+        self.kill()
+        self.start()
+
     def is_ready(self):
         with suppress(redis.RedisError), redis.Redis.from_url(self.url) as client:
             return client.dbsize() >= 0
+
+
+@contextmanager
+def one_redis(folder):
+    with socket_folder() as sockets, RedisProcess(folder, sockets / "redis") as server:
+        yield server
 
 
 class ServiceProcess(Process):
@@ -127,23 +140,24 @@ class ServiceProcess(Process):
 
 
 class Cluster(System):
-    def __init__(self, folder, kafka, settings, groups, kind, stack):
+    def __init__(self, folder, kafka, settings, groups, kind, servers, stack):
         self.folder, self.kafka, self._kind, self._stack = folder, kafka, kind, stack
-        sockets = stack.enter_context(socket_folder())
-        self.redis_process = stack.enter_context(RedisProcess(folder / "redis", sockets / "redis"))
-        self.redis_process.wait_until_ready()
+        self.servers = stack.enter_context(servers(folder / "redis"))
         self.settings = {
             "FIRSTSPIN_KAFKA_BROKERS": kafka.address,
             "FIRSTSPIN_KAFKA_PREFIX": new_prefix(),
-            "FIRSTSPIN_REDIS_URL": self.redis_process.url,
+            "FIRSTSPIN_REDIS_URL": self.servers.url,
             "FIRSTSPIN_DATA": folder,
         } | (QUICK_KAFKA | SETTINGS | settings)
         self.prefix = self.settings["FIRSTSPIN_KAFKA_PREFIX"]
         self.processes = []
         for services in groups:
             self.run(*services)
-        super().__init__(self.process_of("gateway").url, self.redis_process.url)
+        super().__init__(self.process_of("gateway").url, self.servers.url)
         stack.enter_context(self.http)
+
+    def redis(self):
+        return self.servers.client()
 
     def run(self, *services):
         """Start one more process, without waiting for it."""
@@ -157,9 +171,11 @@ class Cluster(System):
 
     def crash(self, name):
         """Kill the process of a service, or Redis, and start it again."""
-        process = self.redis_process if name == "redis" else self.process_of(name)
-        process.kill()
-        process.start()
+        if name == "redis":
+            self.servers.crash()
+        else:
+            self.process_of(name).kill()
+            self.process_of(name).start()
 
     def wait_until_ready(self):
         for process in self.processes:
@@ -173,9 +189,14 @@ class Cluster(System):
 
 
 @contextmanager
-def cluster(folder, kafka, groups=FEW_PROCESSES, kind=ServiceProcess, **settings):
-    """A ready system, with a process for each group of services. Their logs are in `folder`."""
+def cluster(
+    folder, kafka, groups=FEW_PROCESSES, kind=ServiceProcess, servers=one_redis, **settings
+):
+    """A ready system, with a process for each group of services. Their logs are in `folder`.
+
+    `servers` starts its Redis, and may also be one of the functions in redis_cluster.py.
+    """
     with ExitStack() as stack:
-        system = Cluster(folder, kafka, settings, groups, kind, stack)
+        system = Cluster(folder, kafka, settings, groups, kind, servers, stack)
         system.wait_until_ready()
         yield system

@@ -1,5 +1,6 @@
 """Redis with replicas, on loopback: a real Cluster, and a primary under Sentinel."""
 
+import random
 import signal
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
@@ -114,6 +115,12 @@ class Replicated:
         primary.kill()
         eventually(lambda: replica.is_primary)
         return replica
+
+    def crash(self):
+        """Kill a primary, and start it again at once."""
+        self.heal()
+        (primary := random.choice(self.primaries())).kill()
+        primary.start()
 
     def heal(self):
         """Start what was killed, and wait until every primary has its replica again."""
