@@ -90,6 +90,16 @@ def test_a_withdrawn_track_stays_so_through_a_reload(embedded, load):
     assert [t["track_id"] for t in entry(embedded, "Low")["withdrawn_tracks"]] == ["studio"]
 
 
+def test_the_radio_plays_no_withdrawn_unplayable_or_removed_track(embedded, load):
+    barred = {"title": "Unplayable", "playable": False}
+    load({"artist": "Yello", "tracks": ["Withdrawn", "Removed", barred, "Oh Yeah"]})
+    embedded.like("rae", "Yello")
+    embedded.call("PUT", "/v1/withdrawn/Yello/tracks/Withdrawn", 204)
+    embedded.call("DELETE", "/v1/catalog/Yello/tracks/Removed", 204)
+    queue = embedded.get("/v1/users/rae/radio", n=30)["items"]
+    assert {item["track"] for item in queue if item["artist"] == "Yello"} - {None} == {"Oh Yeah"}
+
+
 @pytest.mark.parametrize("catalog_comes", [0, 1, 2])
 def test_a_listen_by_id_and_one_by_title_meet_whichever_came_first(load, play, catalog_comes):
     user = artist = f"Meeting {catalog_comes}"
