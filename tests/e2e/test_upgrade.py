@@ -15,7 +15,7 @@ import pytest
 
 from firstspin.names import artist_key, lead_artist
 from firstspin.settings import Settings
-from firstspin.store import connect
+from firstspin.store import connect, keys
 from tests.integration.test_sweep import offered
 from tests.support import COMMAND, environment, firstspin, released
 from tests.support.system import eventually, up
@@ -115,9 +115,9 @@ def test_a_folder_is_upgraded_even_if_that_is_killed(old, tmp_path):
     with up(folder) as system:
         assert public_titles(system) == {"Unplayed", "Hit"}
         assert_is_the_same(system, old)
+        assert b"Erased title" not in system.redis().hvals(keys.SPELLINGS.key("tracks"))
         assert system.redis().keys("fs:*") == [b"fs:meta"]
     assert b"fs:u:" not in stored()
-    assert b"Erased title" not in stored()
     refusal = firstspin("up", "--data", folder, "--port", "0", env=old.code, check=False)
     assert "format 2" in refusal.stderr
 

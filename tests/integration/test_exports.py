@@ -8,6 +8,7 @@ import time
 from contextlib import asynccontextmanager
 from itertools import count
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -16,7 +17,16 @@ from firstspin.listens import Listen
 from firstspin.store import connect, keys
 from firstspin.store.backup import export, exporting, frames, restore, upgrade
 from firstspin.store.backup.exporting import parts_of
-from firstspin.store.backup.frames import MAGIC, End, Header, Part, framed, frames_of
+from firstspin.store.backup.frames import (
+    MAGIC,
+    End,
+    FrameReader,
+    Header,
+    Keys,
+    Part,
+    framed,
+    frames_of,
+)
 from firstspin.store.catalog.artists import Artists
 from firstspin.store.listeners.merging import Merges
 from firstspin.store.models.snapshots import Snapshot, Snapshots
@@ -87,6 +97,17 @@ async def test_a_frame_stays_small_however_much_a_listener_has(database, target,
     assert await state(target) == await state(database)
     assert (await log_of(target) == await log_of(database)).all()
     assert (await apply(target, Listen("ann", "Band 7", id=7))).repeated == 1
+
+
+async def test_a_frame_of_format_1_may_have_any_size():
+    """It put twenty users in one, however many listens they had."""
+    large = framed(
+        Keys([msgspec.Raw(msgspec.msgpack.encode(Part(b"", "set", [bytes(260_000_000)])))])
+    )
+    reader = FrameReader(streamed(MAGIC, framed(Header(1, 5)), large))
+    await reader.header()
+    [part] = (await reader.frame()).parts()
+    assert len(part.items[0]) == 260_000_000
 
 
 async def test_whatever_the_table_calls_kept_is_restored(database, target, monkeypatch):
