@@ -1,12 +1,17 @@
 """The radio, played as real players play it."""
 
+import socket
+import subprocess
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 
+from tests.support import COMMAND, environment
 from tests.support.closed_loop import listen_of
 from tests.support.radio import broken_rules
-from tests.support.system import READ_KEY, names
+from tests.support.system import KEY, READ_KEY, System, eventually, names
 
 SCENES = {tag: [f"{tag.title()} {n}" for n in range(30)] for tag in ("metal", "soul", "jazz")}
 METAL, SOUL, JAZZ = SCENES.values()
@@ -239,3 +244,35 @@ def test_the_read_key_can_preview_but_not_hand_out(radio):
     headers = {"Authorization": f"Bearer {READ_KEY}"}
     radio.call("GET", "/v1/users/pia/radio", headers=headers)
     radio.call("POST", "/v1/users/pia/radio/next", 403, headers=headers)
+
+
+@contextmanager
+def another_gateway(system, **settings):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    variables = environment(FIRSTSPIN_API_KEY=KEY, FIRSTSPIN_REDIS_URL=system.redis_url, **settings)
+    other = System(f"http://127.0.0.1:{port}", system.redis_url)
+    command = [*COMMAND, "run", "gateway", "--port", str(port)]
+    with other.http, subprocess.Popen(command, env=variables) as process:
+        try:
+            eventually(other.is_ready, seconds=300)
+            yield other
+        finally:
+            process.terminate()
+
+
+def test_players_on_two_gateways_share_one_rotation_and_answers_name_the_arm(radio):
+    with another_gateway(radio, FIRSTSPIN_CONTROL_SHARE=1) as other, ThreadPoolExecutor(4) as pool:
+        taken = list(pool.map(lambda system: take(system, "quin")[0], [radio, other] * 20))
+        retries = list(pool.map(lambda system: take(system, "ray", key="k"), [radio, other] * 2))
+        arms = [answer(system, "sam")["control"] for system in (radio, other)]
+    served = radio.get("/v1/users/quin/radio/served")["items"]
+    assert sorted(titles(served), key=str) == sorted(titles(taken), key=str)
+    assert_no_rule_is_broken(served[::-1])
+    assert retries == [retries[0]] * 4
+    assert arms == [False, True]
+
+
+def test_a_local_track_says_where_its_artist_is_from(radio):
+    [item] = take(radio, "tom", city="oslo", local_share=1)
+    assert (item["kind"], item["reason"][:11]) == ("local", "From Oslo. ")

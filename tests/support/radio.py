@@ -53,9 +53,11 @@ class Session:
         if given:
             return given
         scheduler = Scheduler(pools, self.rules, tickets, seed=1)
-        wanted = scheduler.wanted(n)
-        ranked = TrackRanker().rank(self.evidence, scores, self.repertoire, self.now, wanted)
-        choices = scheduler.choose(ranked.tracks, n)
+        ranked = numbers()
+        if scheduler.needs_ranker:
+            known = self.evidence, pools.scores, self.repertoire, self.now
+            ranked = TrackRanker().rank(*known, scheduler.wanted(n)).tracks
+        choices = scheduler.choose(ranked, n)
         labels = {"after": tickets, "source": "hybrid", "control": False, "request": request}
         given = issue(choices, [""] * len(choices), pools, self.rules, **labels)
         if remember:

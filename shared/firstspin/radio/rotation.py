@@ -19,6 +19,8 @@ CLOCK_SLACK = 60  # seconds by which a player's clock may be behind
 SKIPPED_TRACK_REST = 7 * DAY
 RADIO_TRACK_REST = DAY
 
+Start = tuple[float, int, int, bool]  # time, artist, track, and whether it is in the window
+
 _SKIPPED, _BY_RADIO = int(How.SKIPPED), int(How.BY_RADIO)
 
 
@@ -81,7 +83,7 @@ class Airplay:
         opens = now - rules.window
         first = max(min(since(log, opens), len(log) - LATEST_ROWS), len(log) - MOST_TICKETS, 0)
         rows = dict(enumerate(log[first:][["time", "artist", "track"]].tolist(), first))
-        starts: list[tuple[float, int, int, bool]] = []
+        starts: list[Start] = []
         for ticket, row in zip(tickets, reports(tickets, log), strict=True):
             counts, track = ticket.lapses_at > now, ticket.track
             if row in rows:
@@ -91,18 +93,23 @@ class Airplay:
                 continue
             starts.append((ticket.at, ticket.artist, track, counts))
         starts += [(time, artist, track, time > opens) for time, artist, track in rows.values()]
-        for _, artist, track, counts in sorted(starts, key=itemgetter(0)):
-            self.add(artist, track, counts)
+        self._extend(sorted(starts, key=itemgetter(0)))
 
-    def add(self, artist: int, track: int, counts: bool = True) -> None:
-        self.artist_places[artist] = self.length
-        if counts:
-            self.by_artist[artist] += 1
-            if track != NO_TRACK:
-                self.track_places[track] = self.length
-                if album := self._album(track):
-                    self.by_album[album] += 1
-        self.length += 1
+    def add(self, artist: int, track: int) -> None:
+        self._extend([(0, artist, track, True)])
+
+    def _extend(self, starts: Sequence[Start]) -> None:
+        artists, tracks = [], []
+        for place, (_, artist, track, counts) in enumerate(starts, self.length):
+            self.artist_places[artist] = place
+            if counts:
+                artists.append(artist)
+                if track != NO_TRACK:
+                    self.track_places[track] = place
+                    tracks.append(track)
+        self.length += len(starts)
+        self.by_artist.update(artists)
+        self.by_album.update(filter(None, self._albums[tracks].tolist()))
 
     def tracks_since(self, artist: int) -> int:
         """How many other tracks have come since the artist's last."""
@@ -112,7 +119,7 @@ class Airplay:
         return self.by_artist[artist] >= self.rules.per_artist
 
     def is_album_full(self, track: int) -> bool:
-        return self.by_album[self._album(track)] >= self.rules.per_album
+        return track != NO_TRACK and self.by_album[int(self._albums[track])] >= self.rules.per_album
 
     def broken_by(self, artist: int, track: int) -> tuple[Rule, ...]:
         """The rules that this would break if it came next."""
@@ -123,10 +130,6 @@ class Airplay:
             "repeat": track in self.track_places,
         }
         return tuple(rule for rule, is_broken in broken.items() if is_broken)
-
-    def _album(self, track: int) -> int:
-        """0 if it is not known. A log may be newer than the facts."""
-        return int(self._albums[track]) if 0 <= track < len(self._albums) else 0
 
 
 def resting_tracks(log: Log, now: float) -> set[int]:

@@ -1,6 +1,5 @@
 """Chooses the next tracks: the best of the kind that is due, under the rotation rules."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
@@ -49,7 +48,6 @@ class Scheduler:
         self._gap = max(rules.artist_gap, COMFORTABLE_GAP)
         self._mix = _mix_so_far(pools, tickets)
         self._ranked: list[tuple[int, int]] = []
-        self._ranked_of: defaultdict[int, list[int]] = defaultdict(list)
         # These have nothing more to offer in this request, unless a rule is relaxed.
         self._spent = set(pools.standings.shunned.tolist())
         self._spent.update(filter(airplay.is_artist_full, airplay.by_artist))
@@ -58,6 +56,14 @@ class Scheduler:
     def unfilled(self) -> list[Slot]:
         """The kinds of slot that have a share, and no artist."""
         return [slot for slot in self._mix.slots if not self._pools.of(slot).any()]
+
+    @property
+    def needs_ranker(self) -> bool:
+        """Until a newcomer chooses or rates a track, an artist's most played one will do."""
+        own = self._pools.evidence
+        if self._ranker_leads or self._pools.hybrid is None:
+            return self._ranker_leads
+        return bool(len(own.thumbs_up) or not (own.log["how"] & int(How.BY_RADIO)).all())
 
     def wanted(self, n: int) -> Wanted:
         slots = self._slots()[:1] if n == 1 else self._mix.slots
@@ -80,8 +86,6 @@ class Scheduler:
         self._ranked = list(
             zip(artists[is_allowed].tolist(), ranked[is_allowed].tolist(), strict=True)
         )
-        for artist, track in self._ranked:
-            self._ranked_of[artist].append(track)
         choices: list[Choice] = []
         while len(choices) < n and (choice := self._in_the_mix() or self._whatever_is_left()):
             choices.append(choice)
@@ -147,7 +151,9 @@ class Scheduler:
 
     def _best_track(self, artist: int) -> int | None:
         known = self._pools.repertoire.tracks_of(artist)
-        for track in chain(self._ranked_of[artist], map(int, known)):
+        for track in chain(
+            (track for own, track in self._ranked if own == artist), map(int, known)
+        ):
             if self._is_fresh(track):
                 return track
         return None if self._pools.catalogued[artist] else NO_TRACK

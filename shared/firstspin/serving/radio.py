@@ -69,7 +69,7 @@ class Radio:
             return Plan(scoring, scheduler, given, None)
 
         ranked = None
-        if pools.hybrid:
+        if scheduler.needs_ranker:
             known = pools.evidence, pools.scores, pools.repertoire, pools.now
             ranked = scoring.ranker.rank(*known, scheduler.wanted(query.n))
         choices = scheduler.choose(ranked.tracks if ranked else numbers(), query.n)
@@ -114,9 +114,9 @@ class Radio:
         """False if another gateway has handed out a track since the plan was made."""
         if plan.earlier is None or not plan.given:
             return True
-        now, before = self._clock(), plan.scoring.listener.tickets
+        now, listener = self._clock(), plan.scoring.listener
         after = tickets.encode(plan.earlier + plan.given, now)
-        return await replace_tickets(self._serving.listeners.records, user, before, after, now)
+        return await replace_tickets(self._serving.listeners.records, user, listener, after, now)
 
     async def _queue(self, user: str, plan: Plan, with_tickets: bool) -> Queue:
         items = await queued(self._serving, plan.given, with_tickets)

@@ -1,19 +1,26 @@
-"""A listener's tickets. They are one field, so two players cannot both add to what they read."""
+"""A listener's tickets. They are one field, so two players cannot both add to what they read.
+
+No list is made from them, so a change leaves the record's version as it is.
+"""
 
 from firstspin.store.listeners.editing import Edit, Records
-from firstspin.store.listeners.records import TICKETS
+from firstspin.store.listeners.reading import Listener
+from firstspin.store.listeners.records import ACCOUNT, TICKETS, Record
+from firstspin.store.transactions import Transaction
 
 
 async def replace_tickets(
-    records: Records, user: str, before: bytes, after: bytes, now: float
+    records: Records, user: str, listener: Listener, tickets: bytes, now: float
 ) -> bool:
-    """False, with nothing stored, if they are no longer as before. It signs up an unknown user."""
+    """False if they have changed since the listener was read. An unknown user is signed up."""
 
-    async def change(edit: Edit) -> bool:
-        if edit.record[TICKETS] != before:
-            return False
+    async def sign_up(edit: Edit) -> str:
         await edit.sign_up(edit.records, now)
-        edit.record[TICKETS] = after
-        return True
+        return edit.record.name
 
-    return await records.edit_one(user, [TICKETS], change)
+    key = Record(listener.name or await records.edit_one(user, [], sign_up)).key
+    change = Transaction(("HSET", key, TICKETS, tickets))
+    change.only_if(1, "HEXISTS", key, ACCOUNT).only_if(listener.tickets, "HGET", key, TICKETS)
+    # A ticket that a crash loses costs at most an early repeat, so this does not wait for the disk.
+    [outcome] = await records.database.write(change)
+    return outcome is not None
