@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from firstspin.arrays import Numbers, Scores
-from firstspin.models.tracks.crowd import Crowd
+from firstspin.models.tracks.crowd import FACTORS, Crowd
 from firstspin.models.tracks.history import Memory, Signal
 
 MOST_SOURCES = 40  # of the listener's items, whose links are followed
@@ -71,7 +71,7 @@ def _weigh(
 ) -> tuple[Scores, Scores, Scores]:
     """(own, SPANS) each item's weight in each span, (own,) in all, and the spans' profiles."""
     weights, weight = np.zeros((len(rows), SPANS), np.float32), np.zeros(len(rows), np.float32)
-    profile = np.zeros((SPANS, vectors.shape[1]), np.float32)
+    profile = np.zeros((SPANS, FACTORS), np.float32)
     for slot, row in enumerate(rows):
         if row == 0:
             continue
@@ -82,16 +82,16 @@ def _weigh(
         weight[slot] = weights[slot, 0] + weights[slot, 1] + 2 * weights[slot, 2]
         if slot < MOST_IN_PROFILE:
             last, recent, long_run = weights[slot, 0], weights[slot, 1], np.sqrt(weights[slot, 2])
-            for f in range(vectors.shape[1]):
+            for f in range(FACTORS):
                 value = np.float32(vectors[row, f])
                 profile[0, f] += last * value
                 profile[1, f] += recent * value
                 profile[2, f] += long_run * value
     for span in range(SPANS):
         squares = np.float32(1e-12)
-        for f in range(vectors.shape[1]):
+        for f in range(FACTORS):
             squares += profile[span, f] ** 2
-        for f in range(vectors.shape[1]):
+        for f in range(FACTORS):
             profile[span, f] /= np.sqrt(squares)
     return weights, weight, profile
 
@@ -155,7 +155,7 @@ def _signals(
         signals[i, 0], signals[i, 1] = appeal[row, 0], appeal[row, 1]
         for span in range(SPANS):
             cosine = np.float32(0)
-            for f in range(vectors.shape[1]):
+            for f in range(FACTORS):
                 cosine += profile[span, f] * np.float32(vectors[row, f])
             cosine = max(cosine / np.float32(127), np.float32(0))
             signals[i, 2 + span] = linked[slots[i], span] if slots[i] < len(linked) else 0
@@ -169,7 +169,7 @@ def _suiting(vectors: NDArray[np.int8], appeal: Scores, leaning: Scores) -> Scor
     suiting = np.empty(len(vectors), np.float32)
     for row in range(len(vectors)):
         cosine = np.float32(0)
-        for f in range(vectors.shape[1]):
+        for f in range(FACTORS):
             cosine += leaning[f] * np.float32(vectors[row, f])
         cosine = max(cosine / np.float32(127 * SPANS), np.float32(0.1))
         suiting[row] = cosine * cosine * cosine * appeal[row, 0]
