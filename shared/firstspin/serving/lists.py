@@ -247,8 +247,8 @@ class Serving:
                 reason = reasons.by_artists(own, verbs, names)
             else:
                 reason = reasons.by_picture(voted, neighbors) if voted else reasons.by_chart(fans)
-            if listing.local is not None and listing.local[artist]:
-                reason = f"Local to {listing.city}. {reason}"
+            if listing.city and listing.local is not None and listing.local[artist]:
+                reason = reasons.by_place(listing.city, scoring.catalog.city.get(artist)) + reason
             name, operator_id = names[artist]
             items.append(Item(name, score, reason, operator_id))
         return Recommendations(user, scoring.source, scoring.model, items, scoring.model_version)

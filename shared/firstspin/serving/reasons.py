@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from firstspin.models.evidence import Evidence
+from firstspin.preferences import fold
 from firstspin.store.catalog.numbering import Shown
 
 FAVOURITE = "One of your favourites"
@@ -37,6 +38,15 @@ def by_artists(own: Sequence[int], verbs: Mapping[int, str], names: Mapping[int,
 def by_track(title: str) -> str:
     """For a track that others play with one of the listener's, which may have no title."""
     return f"Others play it with {f'“{title}”' if title else 'a track that you play'}"
+
+
+def by_place(city: str, home: str | None) -> str:
+    """The opening of a reason, for an artist who is from this city or has a show in it.
+
+    >>> by_place("oslo", home="Oslo"), by_place("Oslo", home="Bergen")
+    ('From Oslo. ', 'Playing in Oslo. ')
+    """
+    return f"From {home}. " if home and fold(home) == fold(city) else f"Playing in {city}. "
 
 
 def by_picture(votes: int, neighbors: int) -> str:
