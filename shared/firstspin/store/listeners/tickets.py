@@ -18,9 +18,8 @@ async def replace_tickets(
         await edit.sign_up(edit.records, now)
         return edit.record.name
 
-    key = Record(listener.name or await records.edit_one(user, [], sign_up)).key
+    key = Record(listener.name or await records.edit_one(user, [], sign_up, is_answered=False)).key
     change = Transaction(("HSET", key, TICKETS, tickets))
     change.only_if(1, "HEXISTS", key, ACCOUNT).only_if(listener.tickets, "HGET", key, TICKETS)
-    # A ticket that a crash loses costs at most an early repeat, so this does not wait for the disk.
-    [outcome] = await records.database.write(change)
+    [outcome] = await records.database.commit(change)
     return outcome is not None
