@@ -1,19 +1,24 @@
-"""A client of a running firstspin."""
+"""How to reach a running firstspin, and the commands' untyped client of it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from urllib.parse import quote, urlsplit
 
 import httpx
 
+from firstspin.clients.retries import LaterError, Pauses, check_applied, problem_in, reaching
 from firstspin.data_folder import DataFolder
-from firstspin.errors import ConflictError, InputError, TooLargeError, UnavailableError
+from firstspin.errors import InputError, UnavailableError
 from firstspin.settings import Settings
 
 PATIENCE_SECONDS = 120  # with a gateway that answers "later"
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+CONNECT_SECONDS = 5
+
+T = TypeVar("T")
+Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 
 
 def segment(name: str) -> str:
@@ -25,43 +30,57 @@ def segment(name: str) -> str:
     return quote(name, safe="", errors="surrogateescape").replace(".", "%2E")
 
 
+def find_gateway() -> tuple[str, str]:
+    """FIRSTSPIN_URL and FIRSTSPIN_API_KEY, or else what `up` left in the data folder."""
+    settings = Settings.read()
+    folder = DataFolder(settings.data)
+    own_url = folder.url()
+    # Whatever answers on the usual port may be serving the original of this folder.
+    if not (settings.url or own_url) and "data" in settings.model_fields_set and folder.was_used:
+        raise UnavailableError(f"No firstspin is running on {folder.path}: start `firstspin up`.")
+    url = (settings.url or own_url or f"http://127.0.0.1:{settings.port}").rstrip("/")
+    if given := settings.api_key or settings.read_key:
+        return url, given.get_secret_value()
+    # The folder's key is for the folder's gateway, and is never sent elsewhere.
+    if url.replace("localhost", "127.0.0.1") == own_url and (key := folder.stored_key()):
+        return url, key
+    raise InputError("There is no key: start `firstspin up`, or set FIRSTSPIN_API_KEY.")
+
+
+def connect(kind: type[Http], url: str, key: str, timeout: float | None = None) -> Http:
+    try:
+        return kind(
+            base_url=url,
+            headers={b"Authorization": f"Bearer {key.strip()}".encode()},
+            timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
+            trust_env=urlsplit(url).hostname not in LOOPBACK,
+        )
+    except (httpx.InvalidURL, ValueError) as error:
+        raise InputError(f"FIRSTSPIN_URL is not valid: {error}") from None
+
+
+def repeat(
+    attempt: Callable[[], T], faults: tuple[type[UnavailableError], ...], patience: float
+) -> T:
+    """Make the attempt again after each of these faults, for up to `patience` seconds."""
+    pauses = Pauses(patience)
+    while True:
+        try:
+            return attempt()
+        except faults as fault:
+            time.sleep(pauses.after(fault))
+
+
 class Client:
     """Raises InputError for what the gateway refuses, and UnavailableError when it cannot serve."""
 
-    def __init__(self, url: str, key: str) -> None:
+    def __init__(self, url: str, key: str, timeout: float | None = None) -> None:
         self.url = url
-        try:
-            self.http = httpx.Client(
-                base_url=url,
-                headers={b"Authorization": f"Bearer {key}".encode()},
-                timeout=httpx.Timeout(None, connect=5),
-                trust_env=urlsplit(url).hostname not in LOOPBACK,
-            )
-        except (httpx.InvalidURL, ValueError) as error:
-            raise InputError(f"FIRSTSPIN_URL is not valid: {error}") from None
+        self.http = connect(httpx.Client, url, key, timeout)
 
     @classmethod
     def from_environment(cls) -> Self:
-        """For FIRSTSPIN_URL and FIRSTSPIN_API_KEY, or else what `up` left in the data folder."""
-        settings = Settings.read()
-        folder = DataFolder(settings.data)
-        own_url = folder.url()
-        # Whatever answers on the usual port may be serving the original of this folder.
-        if (
-            not (settings.url or own_url)
-            and "data" in settings.model_fields_set
-            and folder.was_used
-        ):
-            raise UnavailableError(
-                f"No firstspin is running on {folder.path}: start `firstspin up`."
-            )
-        url = (settings.url or own_url or f"http://127.0.0.1:{settings.port}").rstrip("/")
-        if given := settings.api_key or settings.read_key:
-            return cls(url, given.get_secret_value())
-        # The folder's key is for the folder's gateway, and is never sent elsewhere.
-        if url.replace("localhost", "127.0.0.1") == own_url and (key := folder.stored_key()):
-            return cls(url, key)
-        raise InputError("There is no key: start `firstspin up`, or set FIRSTSPIN_API_KEY.")
+        return cls(*find_gateway())
 
     def __enter__(self) -> Self:
         return self
@@ -71,55 +90,34 @@ class Client:
 
     def call(self, method: str, path: str, **request: Any) -> Any:
         """The answer's JSON, if it has a body."""
-        response = self._send(method, path, **request)
+        response = self.send(method, path, **request)
         return response.json() if response.content else None
 
     def apply(self, method: str, path: str, wait: bool = True, **request: Any) -> httpx.Response:
         """Send a write that is safe to repeat, until it is applied or, without `wait`, queued."""
         request["params"] = {**request.get("params", {}), "wait": wait}
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while time.monotonic() < deadline:
-            try:
-                response = self._send(method, path, **request)
-            except _LaterError as later:
-                cause = str(later)
-                time.sleep(1)
-            else:
-                if not wait or response.status_code != httpx.codes.ACCEPTED:
-                    return response
-                cause = "It was accepted but not applied; see `firstspin status`."
-        raise UnavailableError(cause)
+
+        def attempt() -> httpx.Response:
+            response = self.send(method, path, **request)
+            if wait:
+                check_applied(response)
+            return response
+
+        return repeat(attempt, (LaterError,), PATIENCE_SECONDS)
 
     def download(self, path: str) -> Iterator[bytes]:
-        with self._open("GET", path) as response:
+        with self.open("GET", path) as response:
             yield from response.iter_bytes()
 
-    def _send(self, method: str, path: str, **request: Any) -> httpx.Response:
-        with self._open(method, path, **request) as response:
+    def send(self, method: str, path: str, **request: Any) -> httpx.Response:
+        with self.open(method, path, **request) as response:
             response.read()
             return response
 
     @contextmanager
-    def _open(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
-        try:
-            with self.http.stream(method, path, **request) as response:
-                _raise_for_problem(response)
-                yield response
-        except httpx.TransportError as error:
-            raise UnavailableError(f"There is no answer from {self.url}: {error}") from None
-
-
-class _LaterError(UnavailableError):
-    pass
-
-
-def _raise_for_problem(response: httpx.Response) -> None:
-    if response.is_success:
-        return
-    status = response.status_code
-    if response.headers.get("content-type") != "application/problem+json":
-        raise UnavailableError(f"{response.url.host} answered {status}, and may not be firstspin.")
-    response.read()
-    kinds: dict[int, type[Exception]] = {409: ConflictError, 413: TooLargeError, 503: _LaterError}
-    kind = kinds.get(status, InputError if status < 500 else UnavailableError)
-    raise kind(response.json()["detail"])
+    def open(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
+        with reaching(self.url), self.http.stream(method, path, **request) as response:
+            if not response.is_success:
+                response.read()
+                raise problem_in(response)
+            yield response
