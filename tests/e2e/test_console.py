@@ -2,6 +2,7 @@
 
 import re
 import time
+import zlib
 from urllib.parse import quote
 
 import pytest
@@ -32,8 +33,9 @@ def radio(embedded, tmp_path_factory):
     embedded.call("POST", "/v1/models")
     show = {"time": time.time() + 86_400, "venue": "The Cellar"}
     catalog = [
-        {"artist": artist, "city": "Oslo", "tracks": ["Side A", "Side B"], "shows": [show]}
-        for artist in COMMUNITY.catalog["artist"][::10]
+        {"artist": artist, "tracks": ["Side A", "Side B"]}
+        | ({} if number % 10 else {"city": "Oslo", "shows": [show]})
+        for number, artist in enumerate(COMMUNITY.catalog["artist"])
     ]
     embedded.call("POST", "/v1/catalog", 204, json=catalog)
     return embedded
@@ -48,7 +50,7 @@ def page(browser, radio):
 @pytest.fixture
 def newcomer(radio, request):
     """A listener who has a picture, and nothing else."""
-    user = request.node.name[-20:]
+    user = f"new-{zlib.crc32(request.node.name.encode())}"
     radio.upload(user, COMMUNITY.newcomer("soul", seed=request.node.location[1]))
     return user
 
@@ -67,13 +69,27 @@ def artists(page, panel):
     return page.locator(f".panel.{panel} .artist")
 
 
+def point_away(page):
+    page.mouse.move(0, 0)
+
+
+def spot_of(control):
+    control.scroll_into_view_if_needed()
+    box = control.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def settle(page):
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
+
+
 def stage(page):
     return page.locator(".stages [aria-current]")
 
 
 def test_the_demo_opens_on_a_sample_and_others_are_one_click_away(page):
     page.goto(f"/#key={KEY}")
-    expect(page.get_by_text("Simulated community")).to_be_visible()
+    expect(page.get_by_text("Simulated community", exact=True)).to_be_visible()
     expect(page.locator(".own .artist")).to_have_count(20)
     first = page.locator(".own .artist").all_inner_texts()
 
@@ -159,11 +175,215 @@ def test_a_dislike_can_be_taken_back(page, radio, newcomer):
 
     button(page, "list", f"Dislike {before[0]}").click()
     expect(artists(page, "disliked")).to_have_text(before[:1])
+    point_away(page)
     expect(button(page, "list", f"Play {before[0]}")).to_have_count(0)
-    expect(page.locator(".list .dislike").first).to_be_focused()
+    expect(page.locator(".list .row").first).to_be_focused()
 
     button(page, "disliked", f"Stop disliking {before[0]}").click()
     expect(artists(page, "list")).to_have_text(before)
+
+
+@pytest.mark.parametrize("panel", ["list", "queue"])
+@pytest.mark.parametrize("device", ["mouse", "touch"])
+def test_six_presses_on_one_spot_reach_one_artist(browser, radio, newcomer, panel, device):
+    phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
+    with tab(browser, radio, **phone if device == "touch" else {}) as page:
+        page.clock.install()
+        tune_in(page, newcomer)
+        play = page.locator(f".panel.{panel} .play").nth(2)
+        artist, spot = play.get_attribute("aria-label").removeprefix("Play "), spot_of(play)
+        # However slow the machine, the taps are in quick succession by the page's clock.
+        page.clock.pause_at(time.time() + 5)
+        for _ in range(6):
+            (page.touchscreen.tap if device == "touch" else page.mouse.click)(*spot)
+            settle(page)
+        assert radio.profile(newcomer)["playcounts"] == {artist: 6}
+
+        page.clock.resume()
+        if device == "mouse":
+            point_away(page)
+        expect(artists(page, "list")).to_have_text(names(radio.recommendations(newcomer)))
+
+
+@pytest.mark.parametrize("device", ["mouse", "keyboard"])
+def test_a_second_press_of_dislike_hits_nobody_else(page, radio, newcomer, device):
+    artist = names(radio.recommendations(newcomer))[1]
+    tune_in(page, newcomer)
+    dislike = button(page, "list", f"Dislike {artist}")
+    spot = spot_of(dislike)
+    dislike.focus()
+    for _ in range(2):
+        page.mouse.click(*spot) if device == "mouse" else page.keyboard.press("Enter")
+        settle(page)
+    assert radio.profile(newcomer)["dislikes"] == [artist]
+
+
+def test_a_press_shows_that_it_is_pending(page, newcomer):
+    held = []
+    page.route("**/v1/listens*", lambda route: held.append(route))
+    tune_in(page, newcomer)
+    with page.expect_request("**/v1/listens*"):
+        page.locator(".list .play").first.click()
+    expect(page.locator("[aria-busy=true]")).to_have_count(1)
+    expect(page.locator(".list .play").first).to_have_attribute("aria-busy", "true")
+    held[0].continue_()
+    settle(page)
+
+
+@pytest.mark.parametrize("control", ["play", "dislike"])
+def test_a_press_in_a_stale_tab_brings_no_deleted_listener_back(page, radio, newcomer, control):
+    page.route("**/v1/events*", lambda route: route.abort())
+    tune_in(page, newcomer)
+    radio.call("DELETE", f"/v1/users/{newcomer}", 204)
+    page.locator(f".list .{control}").first.click()
+    expect(page.locator("#toast")).to_contain_text("This listener no longer exists.")
+    expect(page.get_by_text("Nobody is called")).to_be_visible()
+    radio.call("GET", f"/v1/users/{newcomer}", 404)
+
+
+@pytest.mark.parametrize("panel", ["queue", "local", "shows", "near", "liked"])
+def test_dislike_is_in_every_panel(page, radio, newcomer, panel):
+    radio.call("PATCH", f"/v1/users/{newcomer}", json={"city": "Oslo"})
+    radio.like(newcomer, "A favourite")
+    radio.listens([{"user": newcomer, "artist": "Heard once"}])
+    tune_in(page, newcomer)
+    dislike = page.locator(f".panel.{panel} .dislike").first
+    artist = dislike.get_attribute("aria-label").removeprefix("Dislike ")
+    dislike.click()
+    settle(page)
+    assert radio.profile(newcomer)["dislikes"] == [artist]
+
+
+def test_visitors_are_not_called_local_and_shows_keep_their_own_clock(browser, radio, newcomer):
+    times = ["2099-01-22", "2099-01-23T00:30+09:00", "2099-01-25T02:00Z"]
+    shows = [{"time": each, "city": "Nara", "venue": "Hall"} for each in times]
+    visitor = {"artist": names(radio.recommendations(newcomer))[0], "city": "Oslo", "shows": shows}
+    radio.call("POST", "/v1/catalog", 204, json=[visitor])
+    radio.call("PATCH", f"/v1/users/{newcomer}", json={"city": "Nara"})
+    with tab(browser, radio, timezone_id="America/Chicago") as page:
+        tune_in(page, newcomer)
+        expect(page.locator(".shows time")).to_have_text(["Jan 22", "Jan 23", "Jan 24"])
+        clocks = ["Hall", "12:30 AM · Hall", "8:00 PM · Hall"]
+        expect(page.locator(".shows .reason")).to_have_text(clocks)
+        expect(artists(page, "local")).to_have_text([visitor["artist"]])
+        expect(page.locator(".panel.local h2")).to_have_text("From or playing in Nara")
+        assert "local" not in page.locator("#listener").inner_text().lower()
+
+
+def test_listeners_are_found_by_part_of_their_name(page, radio):
+    rows = [{"user": user} for user in ("Roxanne", "anne-marie", "Anne", "Annex", MARKUP)]
+    radio.call("PATCH", "/v1/users", 204, json=rows)
+    radio.call("DELETE", "/v1/users/Annex", 204)
+    tune_in(page, "sim-00042")
+    search, found = page.get_by_label("Listener's name"), page.locator("#found a")
+    search.fill("onerror")
+    expect(found).to_have_text([MARKUP])
+    search.fill("no such name")
+    expect(page.locator("#found")).to_have_text("No listener's name has that in it.")
+    search.fill("anne")
+    expect(found).to_have_text(["Anne", "anne-marie", "Roxanne"])
+    found.last.click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Roxanne")
+
+
+@pytest.mark.parametrize("mode", ["no-pictures", "chart"])
+def test_a_picture_is_not_blamed_when_pictures_are_off(page, radio, request, mode):
+    request.addfinalizer(lambda: radio.call("PUT", "/v1/mode", json={"mode": "normal"}))
+    radio.call("PUT", "/v1/mode", json={"mode": mode})
+    page.goto(f"/#key={KEY}")
+    expect(page.locator(".verdict")).to_contain_text("Pictures are turned off")
+
+
+def be_new(page):
+    """The name of the listener, who has given the third sample as their picture."""
+    page.goto(f"/#key={KEY}")
+    page.get_by_role("link", name="Be a new listener").click()
+    expect(page.locator("#outlook h2").first).to_have_text("Your top 10, from the chart")
+    page.get_by_role("button", name="Sample picture 3").click()
+    expect(page.locator(".offered .tile")).to_have_count(12)
+    return page.locator("#newcomer-name a").inner_text()
+
+
+def press(page, name, **how):
+    page.get_by_role("button", name=name, exact=True).click(**how)
+    settle(page)
+
+
+def test_a_new_listener_gives_a_picture_and_picks(page, radio):
+    user, latest = be_new(page), page.locator("#changes li").first
+    expect(latest).to_contain_text("Your list now comes from your picture.")
+    assert radio.profile(user)["avatar_status"] == "ready"
+
+    offered, screens = page.locator(".offered .artist"), []
+    for number in (1, 2, 3):
+        expect(page.get_by_text(f"Screen {number} of 3")).to_be_visible()
+        screens.append(offered.all_inner_texts())
+        before = names(radio.recommendations(user, n=10))
+        offered.first.click()
+        expect(latest).to_contain_text(f"You picked {screens[-1][0]}.")
+        after = names(radio.recommendations(user, n=10))
+        expect(page.locator("#outlook .list .artist")).to_have_text(after)
+        came = [artist for artist in after if artist not in before]
+        expect(page.locator("#outlook .find .artist")).to_have_text(came)
+        if came:
+            expect(latest).to_contain_text(f"Into your top 10: {came[0]}")
+        if number < 3:
+            press(page, "Next screen", click_count=2)
+    shown = {artist for screen in screens for artist in screen}
+    assert len(shown) == 36
+
+    wanted = next(artist for artist in COMMUNITY.catalog["artist"] if artist not in shown)
+    page.get_by_label("Search for an artist").fill(wanted)
+    page.locator(".found .tile").get_by_text(wanted, exact=True).click()
+    offered.first.click()
+    expect(latest).to_contain_text(f"You took back {screens[2][0]}.")
+    assert set(radio.profile(user)["picks"]) == {screens[0][0], screens[1][0], wanted}
+
+
+def test_a_new_listener_plays_skips_and_gives_thumbs(page, radio):
+    user, latest = be_new(page), page.locator("#changes li").first
+    press(page, "Start the radio")
+
+    def served():
+        return radio.get(f"/v1/users/{user}/radio/served")["items"]
+
+    def now_playing():
+        track = served()[0]
+        expect(page.locator(".now h1")).to_have_text(track["track"])
+        expect(page.locator(".now .by")).to_have_text(track["artist"])
+        expect(page.locator(".why bdi")).to_have_text(track["reason"])
+        return track
+
+    first = now_playing()
+    press(page, "Thumb up")
+    expect(page.get_by_role("button", name="Thumb up")).to_have_attribute("aria-pressed", "true")
+    press(page, "Play to the end")
+    expect(latest).to_contain_text(f"You played “{first['track']}” by {first['artist']}.")
+    now_playing()
+    press(page, "Skip", click_count=2, delay=100)
+    third = now_playing()
+    press(page, "Thumb down")
+
+    assert [each["outcome"] for each in served()] == ["open", "skipped", "skipped", "played"]
+    assert radio.profile(user)["playcounts"] == {first["artist"]: 1}
+    tracks = radio.get(f"/v1/users/{user}/tracks", n=1000)["items"]
+    assert (third["artist"], third["track"]) not in [(t["artist"], t["track"]) for t in tracks]
+
+    page.reload()
+    expect(page.locator(".now .by")).to_be_visible()
+    page.get_by_role("button", name="Delete and start again").click()
+    expect(page.get_by_role("button", name="Go on without a picture")).to_be_visible()
+    radio.call("GET", f"/v1/users/{user}", 404)
+
+
+def test_a_new_listener_who_was_deleted_elsewhere_stays_deleted(page, radio):
+    user = be_new(page)
+    radio.call("DELETE", f"/v1/users/{user}", 204)
+    page.locator(".offered .tile").first.click()
+    expect(page.locator("#newcomer-error")).to_contain_text("no longer exists")
+    press(page, "Start the radio")
+    expect(page.locator("#newcomer-error")).to_contain_text("no longer exists")
+    radio.call("GET", f"/v1/users/{user}", 404)
 
 
 def test_a_like_from_elsewhere_changes_the_list_live(page, radio, newcomer):
@@ -211,11 +431,17 @@ def test_namesakes_are_told_apart(page, radio):
     assert radio.profile("twins")["playcounts"] == {"Nirvana (us)": 2, "Nirvana (uk)": 2}
 
 
-def test_a_read_only_key_shows_everything_and_offers_no_change(page):
+def test_a_read_only_key_shows_everything_and_offers_no_change(page, radio):
     tune_in(page, "sim-00042", READ_KEY)
     expect(page.get_by_text("Read-only key", exact=True)).to_be_visible()
     expect(artists(page, "list")).to_have_count(20)
     expect(page.locator("#listener button")).to_have_count(0)
+
+    page.get_by_label("Listener's name").fill("sim")
+    expect(page.locator("#found")).to_contain_text("enter a listener's exact name")
+    radio.call("GET", "/v1/console/listeners", 403, headers={"Authorization": f"Bearer {READ_KEY}"})
+    page.get_by_role("link", name="Be a new listener").click()
+    expect(page.get_by_text("This needs the full key.")).to_be_visible()
 
 
 def test_markup_in_names_stays_text(page, radio):
@@ -240,4 +466,8 @@ def test_nothing_overflows_a_phone_even_with_long_names(browser, radio):
         assert page.locator("html").evaluate("html => html.scrollWidth") == 340
         page.get_by_role("link", name="Try a picture").click()
         expect(page.locator(".own .artist")).to_have_count(20)
+        assert page.locator("html").evaluate("html => html.scrollWidth") == 340
+        be_new(page)
+        assert page.locator("html").evaluate("html => html.scrollWidth") == 340
+        press(page, "Start the radio")
         assert page.locator("html").evaluate("html => html.scrollWidth") == 340

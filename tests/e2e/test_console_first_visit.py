@@ -43,6 +43,7 @@ def test_the_key_leaves_the_address_and_stays_in_its_tab(page, embedded):
 def test_a_wrong_key_is_asked_for_again(page):
     page.goto("/#key=wröng☃")
     expect(page.get_by_role("alert")).to_contain_text("That key is wrong.")
+    expect(page.locator("#door")).not_to_contain_text("demo")
     page.keyboard.type(KEY)
     page.keyboard.press("Enter")
     expect(page.get_by_text("Drop a picture, or choose one")).to_be_visible()
@@ -54,14 +55,22 @@ def test_only_the_static_files_are_open_and_they_carry_the_policy(embedded):
             policy = anyone.get(path).raise_for_status().headers["content-security-policy"]
             assert "default-src 'none'" in policy
             assert "unsafe" not in policy
-        for path in ("console", "console/samples/0", "console/taste?user=a", "users/a/avatar"):
+        for path in (
+            "console",
+            "console/samples/0",
+            "console/taste?user=a",
+            "console/listeners",
+            "users/a/avatar",
+        ):
             assert anyone.get(f"/v1/{path}").status_code == 401
 
 
 def test_empty_views_say_what_to_do_and_nothing_is_called_simulated(page, embedded):
     page.goto(f"/#key={KEY}")
     expect(page.get_by_text("Drop a picture to see its Top-20")).to_be_visible()
-    expect(page.get_by_text("Simulated")).to_be_hidden()
+    expect(page.locator("#empty")).to_be_in_viewport()
+    expect(page.locator("#empty code")).to_have_text(["firstspin replay FILE", "firstspin demo"])
+    expect(page.locator("#simulated")).to_be_hidden()
     embedded.call("GET", "/v1/console/samples/0", 404)
 
     choose(page, SimulatedCommunity.generate(1).avatar(0))
@@ -84,6 +93,34 @@ def test_a_bad_picture_is_explained(page, content, cause):
     expect(page.get_by_text("Drop a picture, or choose one")).to_be_visible()
     choose(page, content)
     expect(page.get_by_role("alert")).to_have_text(re.compile(f"{cause}.*Try another picture"))
+
+
+def test_a_dropped_folder_is_called_one(page, tmp_path):
+    page.goto(f"/#key={KEY}")
+    expect(page.get_by_text("Drop a picture, or choose one")).to_be_visible()
+    devtools = page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", {"type": step, "x": 99, "y": 300, "data": dragged})
+    expect(page.get_by_role("alert")).to_contain_text("That is a folder")
+
+
+def test_a_new_listener_of_an_empty_system_is_told_what_to_run(page):
+    page.goto(f"/#key={KEY}")
+    page.get_by_role("link", name="Be a new listener").click()
+    page.get_by_role("button", name="Go on without a picture").click()
+    expect(page.locator("#stage")).to_contain_text("firstspin replay")
+    page.get_by_role("button", name="Start the radio").click()
+    expect(page.get_by_text("Nothing can play.")).to_be_visible()
+
+
+@pytest.mark.parametrize("width", [390, 1024, 1400])
+def test_off_air_is_in_sight_at_any_width(browser, embedded, width):
+    with tab(browser, embedded, viewport={"width": width, "height": 600}) as page:
+        page.goto(f"/#key={KEY}")
+        expect(page.get_by_text("On air")).to_be_attached()
+        page.context.set_offline(True)
+        expect(page.get_by_text("Off air")).to_be_in_viewport(ratio=1)
 
 
 def test_the_health_strip_shows_no_data_as_such_and_recovers_from_an_outage(page, embedded):

@@ -1,11 +1,13 @@
-"""The Chromium on PATH, driven by Playwright."""
+"""The Chromium and the Firefox on PATH. Neither can reach another host."""
 
 import shutil
+import socket
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import require
+from tests.support.ports import free_port
 from tests.support.system import KEY, READ_KEY
 
 PATIENCE_MS = 60_000
@@ -15,6 +17,8 @@ OFFLINE = [
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
 
 
@@ -28,6 +32,40 @@ def chromium():
         playwright.chromium.launch(executable_path=executable, args=OFFLINE) as browser,
     ):
         yield browser
+
+
+@contextmanager
+def firefox(folder):
+    """Playwright cannot drive a stock Firefox, so this is a session of Mozilla's own Marionette.
+
+    All but loopback goes to a proxy that takes no connection.
+    """
+    from marionette_driver.marionette import Marionette
+
+    executable = shutil.which("firefox-esr") or shutil.which("firefox")
+    require(executable, "firefox-esr is not on PATH")
+    with socket.socket() as nobody:
+        nobody.bind(("127.0.0.1", 0))
+        prefs = {"network.proxy.type": 1, "network.proxy.failover_direct": False}
+        for scheme in ("http", "ssl"):
+            prefs[f"network.proxy.{scheme}"] = "127.0.0.1"
+            prefs[f"network.proxy.{scheme}_port"] = nobody.getsockname()[1]
+        session = Marionette(
+            port=free_port(),
+            bin=executable,
+            app="fxdesktop",
+            headless=True,
+            prefs=prefs,
+            workspace=str(folder),
+            gecko_log=str(folder / "firefox.log"),
+            startup_timeout=300,
+        )
+        try:
+            session.start_session()
+            session.timeout.implicit = PATIENCE_MS / 1000
+            yield session
+        finally:
+            session.cleanup()
 
 
 @contextmanager

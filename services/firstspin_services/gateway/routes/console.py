@@ -3,15 +3,17 @@
 import asyncio
 from hmac import compare_digest
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import numpy as np
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import FastAPI, HTTPException, Query, Request, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from firstspin.events import Recommendations
 from firstspin.serving import Options
+from firstspin.store.listeners.finding import find_users
 from firstspin_services.gateway.messages import json_response
 from firstspin_services.gateway.state import Gateway
 
@@ -29,6 +31,7 @@ HEADERS = {
 }
 SAMPLE_SCENES = (0, 4, 8, 2, 7, 9, 5)
 SAMPLE_LISTENERS = ("new-pop-fan", "new-metal-fan", "new-soul-fan", "sim-00042", "sim-00007")
+LISTENERS_FOUND = 8
 
 
 class Setup(msgspec.Struct):
@@ -65,18 +68,21 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     files = ConsoleFiles(directory=FOLDER)
     app.mount("/console", files)
 
+    def has_full_key(request: Request) -> bool:
+        assert settings.api_key
+        key = request.headers["authorization"].partition(" ")[2].strip().encode("latin-1")
+        return compare_digest(key, settings.api_key.get_secret_value().encode())
+
     @app.get("/", include_in_schema=False)
     async def page(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)
 
     @app.get("/v1/console", include_in_schema=False)
     async def setup(request: Request) -> Response:
-        assert settings.api_key
-        key = request.headers["authorization"].partition(" ")[2].strip().encode("latin-1")
         samples = SAMPLE_LISTENERS if settings.demo else ()
         return json_response(
             Setup(
-                can_write=compare_digest(key, settings.api_key.get_secret_value().encode()),
+                can_write=has_full_key(request),
                 max_picture_bytes=settings.max_picture_bytes,
                 demo=settings.demo,
                 sample_pictures=len(scenes),
@@ -89,6 +95,15 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
         if number >= len(scenes):
             raise HTTPException(404, "There is no such sample.")
         return Response(await asyncio.to_thread(_paint, scenes[number]), media_type="image/jpeg")
+
+    @app.get("/v1/console/listeners", include_in_schema=False)
+    async def search_listeners(
+        request: Request, q: Annotated[str, Query(max_length=settings.max_name_length)] = ""
+    ) -> Response:
+        """A read-only key may be handed to a front end, so it does not get to list users."""
+        if not has_full_key(request):
+            raise HTTPException(403, "This key cannot search for listeners.")
+        return json_response(await find_users(gateway.context.database, q, LISTENERS_FOUND))
 
     @app.get("/v1/console/taste", include_in_schema=False)
     async def taste(user: str) -> Response:

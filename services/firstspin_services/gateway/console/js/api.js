@@ -22,10 +22,11 @@ export function segment(name) {
 
 export const userPath = (user) => `users/${segment(user)}`;
 
-export async function send(method, path, { query = {}, body, signal } = {}) {
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null));
+export async function send(method, path, { query = {}, body, headers, signal } = {}) {
+  const pairs = Object.entries(query).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  const given = new URLSearchParams(pairs.filter(([, value]) => value != null));
   const key = String.fromCharCode(...new TextEncoder().encode(storedKey() ?? ""));
-  const request = { method, body, signal, cache: "no-store", headers: { Authorization: `Bearer ${key}` } };
+  const request = { method, body, signal, cache: "no-store", headers: { ...headers, Authorization: `Bearer ${key}` } };
   const response = await fetch(`v1/${path}${given.size ? `?${given}` : ""}`, request).catch(() => {
     throw new Problem("The gateway does not answer. Check that firstspin is running.");
   });
@@ -38,6 +39,20 @@ export async function send(method, path, { query = {}, body, signal } = {}) {
 const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/\.?$/, ".");
 
 export const get = async (path, query, signal) => (await send("GET", path, { query, signal })).json();
+
+/** A write for a user who does not exist would create them, and another tab may have deleted them. */
+export async function sendFor(user, method, path, request) {
+  await send("GET", userPath(user)).catch((problem) => {
+    throw problem.status === 404 ? new Problem("This listener no longer exists.", 404) : problem;
+  });
+  return send(method, path, request);
+}
+
+/** Reports a listen or a thumb for a track or an artist. False if it is still waiting to be counted. */
+export async function report(kind, user, { artist, artist_id, track, track_id }, fields) {
+  const body = JSON.stringify([{ user, artist, artist_id, track, track_id, ...fields }]);
+  return (await sendFor(user, "POST", kind, { query: { wait: true }, body })).status === 200;
+}
 
 export const getPicture = async (path, signal) => (await send("GET", path, { signal })).blob();
 

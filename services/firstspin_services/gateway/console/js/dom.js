@@ -48,3 +48,6 @@ export function toast(...message) {
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => fill(byId("toast")), 5000);
 }
+
+/** A click handler that leaves out the second half of a double click. */
+export const singlePress = (handle) => (event) => event.detail < 2 && handle(event);

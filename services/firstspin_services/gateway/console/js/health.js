@@ -23,6 +23,7 @@ export async function watchHealth() {
 const outage = (problem) => h("div.strip", h("span.lamp.off", "Off air"), h("p.outage", { role: "alert" }, problem.message));
 
 function readings([status, quality]) {
+  byId("empty").hidden = status.listeners > 0;
   const [drift, tone] = DRIFT[quality?.drift] ?? ["Unknown", "idle"];
   return h("div.strip",
     status.ready ? h("span.lamp", "On air") : h("span.lamp.off", "Degraded"),

@@ -1,11 +1,12 @@
 // A listener: looks one up, acts for them, and keeps what is shown up to date.
 
-import { get, segment, send, userPath, watch } from "./api.js";
+import { get, report, segment, send, sendFor, userPath, watch } from "./api.js";
 import { identity } from "./artists.js";
 import { avatar, initial, listenerLink } from "./avatar.js";
 import { byId, fill, h, named, toast } from "./dom.js";
 import { panels } from "./panels.js";
-import { redraw } from "./redraw.js";
+import { steadyPanels } from "./redraw.js";
+import { searchAsTyped } from "./search.js";
 
 const LOCAL_PICKS = 5;
 const SHOWS = 3;
@@ -15,11 +16,19 @@ export function listenerView(setup) {
   let user = null;
   let following = null;
 
+  const clearFound = searchAsTyped(byId("user"), byId("found"), async (q, signal) => {
+    if (!setup.can_write) return "With the read-only key, enter a listener's exact name.";
+    const { users, is_complete } = await get("console/listeners", { q }, signal);
+    const remark = is_complete ? !users.length && "No listener's name has that in it." : "There are too many listeners to search them all, but an exact name is always found.";
+    return [users.length > 0 && h("span.label", "Found"), users.map((name) => h("a", { href: listenerLink(name) }, named(name))), remark];
+  });
+
   function tuneTo(next) {
     following?.abort();
     user = next;
     if (user === null) return;
     byId("user").value = user;
+    clearFound();
     fill(byId("presets"), setup.sample_listeners.map((name) =>
       h("a", { href: listenerLink(name), "aria-current": name === user && "page" }, name)));
     if (user) {
@@ -27,7 +36,7 @@ export function listenerView(setup) {
       follow(user, setup, following.signal);
     } else {
       const orPreset = setup.sample_listeners.length ? ", or pick a preset" : "";
-      notice("Who is listening?", `Enter a listener's name${orPreset}. You will see what they play and what comes next, and can watch their list change.`);
+      notice("Who is listening?", `Search for a listener by name${orPreset}. You will see what they play and what comes next, and can watch their list change.`);
     }
   }
 
@@ -65,6 +74,10 @@ function follow(user, setup, signal) {
   let reading = null;
   let isStale = false;
 
+  // It is moved from one drawing to the next, so that it is loaded only once.
+  const placePortrait = () => fill(byId("listener").querySelector(".sleeve"), portrait.node);
+  const page = steadyPanels(byId("listener"), signal, placePortrait);
+
   async function readAndDraw() {
     try {
       const state = await read(user, signal);
@@ -72,10 +85,11 @@ function follow(user, setup, signal) {
       if (status !== portrait.status) portrait = { status, node: avatar(user, signal) };
       if (JSON.stringify(state) === shown) return;
       shown = JSON.stringify(state);
-      redraw(byId("listener"), panels({ ...state, portrait: portrait.node, lastPlayed }, setup.can_write && actions));
+      page.redraw(() => panels({ ...state, lastPlayed }, setup.can_write && actions));
     } catch (problem) {
       if (signal.aborted) return;
       shown = "";
+      page.forget();
       if (problem.status !== 404) notice("No signal.", `${problem.message} Press “Tune in” to try again.`);
       else notice(["Nobody is called “", named(user), "”."], "Check the spelling and the capitals. A listener appears with their first picture or play; until then they get the chart.");
     }
@@ -91,26 +105,27 @@ function follow(user, setup, signal) {
       }
       reading = null;
     })();
+    return reading;
   }
 
-  const act = (write) => async (item) => {
+  const act = (write) => async (item, button) => {
+    const settle = page.markPending(button);
     try {
       toast(await write(item));
-      refresh();
     } catch (problem) {
       toast("That did not work. ", problem.message);
     }
+    await refresh();
+    settle();
   };
   const setDislike = (method, { artist, artist_id }) =>
-    send(method, `${userPath(user)}/dislikes/${segment(artist)}`, { query: { artist_id } });
+    sendFor(user, method, `${userPath(user)}/dislikes/${segment(artist)}`, { query: { artist_id } });
 
   const actions = {
     play: act(async (item) => {
-      const { artist, artist_id, track, track_id } = item;
-      const body = JSON.stringify([{ user, artist, artist_id, track, track_id }]);
       lastPlayed.set(identity(item), Date.now());
-      const { status } = await send("POST", "listens", { query: { wait: true }, body });
-      return ["Played ", named(artist), status === 200 ? "." : ", but it is still waiting to be counted."];
+      const isCounted = await report("listens", user, item);
+      return ["Played ", named(item.artist), isCounted ? "." : ", but it is still waiting to be counted."];
     }),
     dislike: act(async (item) => {
       await setDislike("PUT", item);

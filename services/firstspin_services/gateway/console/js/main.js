@@ -5,9 +5,10 @@ import { byId } from "./dom.js";
 import { watchHealth } from "./health.js";
 import { forgetKey, fragment, keepKey, storedKey, takeKeyFromAddress } from "./key.js";
 import { listenerView } from "./listener.js";
+import { newcomerView } from "./newcomer.js";
 import { pictureView } from "./picture.js";
 
-const SCREENS = ["starting", "door", "picture-view", "listener-view"];
+const SCREENS = ["starting", "door", "picture-view", "newcomer-view", "listener-view"];
 let views = null; // until the key is accepted
 
 function show(screen) {
@@ -29,7 +30,7 @@ async function unlock() {
   } catch (problem) {
     if (problem.status !== 401) return askForKey(problem.message);
     forgetKey();
-    return askForKey("That key is wrong. The demo makes a new one each time it starts.");
+    return askForKey("That key is wrong. Use the link that firstspin printed when it last started, or the key that you set.");
   }
   if (views) return;
   byId("key").value = "";
@@ -38,21 +39,21 @@ async function unlock() {
   for (const id of ["dial", "forget-key", "health"]) byId(id).hidden = false;
   // Reloading leaves nothing of a listener on the page.
   session.addEventListener("refused", () => location.reload(), { once: true });
-  views = { picture: pictureView(setup), listener: listenerView(setup) };
+  views = { picture: pictureView(setup), newcomer: newcomerView(setup), listener: listenerView(setup) };
   watchHealth();
   route();
 }
 
 function route() {
   const user = fragment().get("listener");
-  const current = user === null ? "picture" : "listener";
+  const current = Object.keys(views).find((name) => fragment().has(name)) ?? "picture";
   for (const name of Object.keys(views)) {
     byId(`to-${name}`).ariaCurrent = name === current ? "page" : null;
   }
   show(`${current}-view`);
   scrollTo(0, 0);
   views.listener.tuneTo(user);
-  if (current === "picture") views.picture.open();
+  views[current].open?.();
 }
 
 addEventListener("hashchange", () => {

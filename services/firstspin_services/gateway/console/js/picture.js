@@ -1,8 +1,9 @@
 // Try it: takes a picture, and asks what a newcomer who had it would get.
 
-import { getPicture, send } from "./api.js";
+import { get, send } from "./api.js";
 import { byId, fill, h, image } from "./dom.js";
 import { evidence } from "./evidence.js";
+import { advice, onPicture, readPicture, sampleButtons } from "./intake.js";
 import { blankPlaylist, playlist } from "./playlist.js";
 
 export function pictureView(setup) {
@@ -30,53 +31,25 @@ export function pictureView(setup) {
     fill(byId("picture-error"));
     setBusy(true);
     try {
-      if (picture.size > setup.max_picture_bytes) {
-        throw new Error(`The picture is larger than the limit of ${setup.max_picture_bytes / 1e6} MB.`);
-      }
+      const [body, { mode }] = await Promise.all([readPicture(picture, setup), get("mode", {}, signal)]);
       const started = performance.now();
-      const request = { query: { explain: true }, body: picture, signal };
-      const preview = await (await send("POST", "recommendations/preview", request)).json();
-      show(picture, preview, performance.now() - started);
+      const preview = await (await send("POST", "recommendations/preview", { query: { explain: true }, body, signal })).json();
+      show(body, { ...preview, mode }, performance.now() - started);
     } catch (problem) {
       if (signal.aborted) return;
       show(null, null);
-      const advice = problem.status === 0 || problem.status >= 500 ? "Then try again." : "Try another picture.";
-      fill(byId("picture-error"), `${problem.message} ${advice}`);
+      fill(byId("picture-error"), advice(problem));
     }
     setBusy(false);
   }
 
   async function offerSamples() {
-    const fetchSample = (_, number) => getPicture(`console/samples/${number}`).catch(() => null);
-    const pictures = await Promise.all(Array.from({ length: setup.sample_pictures }, fetchSample));
-    const buttons = pictures.filter(Boolean).map((picture, index) => {
-      const onclick = (event) => spin(picture, event.currentTarget);
-      return h("button", { type: "button", "aria-label": `Sample picture ${index + 1}`, onclick }, image(picture));
-    });
+    const buttons = await sampleButtons(setup, spin);
     fill(byId("samples"), buttons);
     if (!trying) buttons[0]?.click();
   }
 
-  function receive(files) {
-    if (files.length && !view.hidden) spin(files[0]);
-  }
-
-  byId("file").addEventListener("change", ({ target }) => {
-    receive(target.files);
-    target.value = ""; // so that the same file can be chosen again
-  });
-  addEventListener("paste", (event) => receive(event.clipboardData.files));
-  addEventListener("dragover", (event) => {
-    event.preventDefault();
-    view.classList.add("dragging");
-  });
-  addEventListener("dragleave", () => view.classList.remove("dragging"));
-  addEventListener("drop", (event) => {
-    event.preventDefault();
-    view.classList.remove("dragging");
-    receive(event.dataTransfer.files);
-  });
-
+  onPicture(view, byId("file"), spin);
   show(null, null);
   return { open: () => byId("samples").hasChildNodes() || offerSamples() };
 }

@@ -2,10 +2,11 @@
 
 import { identity, nothingToRecommend } from "./artists.js";
 import { h, named } from "./dom.js";
+import { picturesAreOff } from "./intake.js";
 
 const LENGTH = 20;
 
-export function playlist({ items, chart, source }, milliseconds) {
+export function playlist({ items, chart, source, mode }, milliseconds) {
   if (!items.length) return [heading(), nothingToRecommend()];
   const chartPlaces = new Map(chart.map((item, place) => [identity(item), place]));
   const listed = new Set(items.map(identity));
@@ -13,7 +14,7 @@ export function playlist({ items, chart, source }, milliseconds) {
   const cables = items.map((item, place) => [place, chartPlaces.get(identity(item))]);
   return [
     heading(h("span.timing", "Ready in ", h("strong", `${Math.round(milliseconds)} ms`))),
-    h("p.verdict", { role: "status" }, verdict(source, finds, items.length)),
+    h("p.verdict", { role: "status" }, verdict(source, mode, finds, items.length)),
     board(
       items.map((item, place) => ownRow(item, place, chartPlaces.get(identity(item)))),
       cables.filter(([, chartPlace]) => chartPlace !== undefined),
@@ -30,7 +31,8 @@ export function blankPlaylist() {
   return [heading(), h("p.verdict.waiting", "Drop a picture to see its Top-20 beside the chart"), blank];
 }
 
-function verdict(source, finds, listed) {
+function verdict(source, mode, finds, listed) {
+  if (mode !== "normal") return picturesAreOff();
   if (source === "popular") return "This picture adds nothing here, so its owner would get the chart";
   if (!finds) return "The chart's own artists: these neighbors like much the same as everyone";
   return [h("em", `${finds} of ${listed}`), " artists that the chart would have missed"];
