@@ -6,11 +6,13 @@ from firstspin.errors import InputError
 from firstspin.evaluation.live.windows import DAY
 from firstspin.evaluation.replay import log as replay_log
 from firstspin.evaluation.replay.log import Log, steps
-from firstspin.readers import SCHEMA
+from firstspin.readers import SCHEMA_WITH_SKIPS
 
 
 def rows(**columns):
-    return pl.concat([pl.DataFrame(schema=SCHEMA), pl.DataFrame(columns)], how="diagonal_relaxed")
+    return pl.concat(
+        [pl.DataFrame(schema=SCHEMA_WITH_SKIPS), pl.DataFrame(columns)], how="diagonal_relaxed"
+    )
 
 
 @pytest.fixture
