@@ -107,9 +107,8 @@ def check_cold_start(system, seed):
     assert preview["source"] == "picture"
 
 
+@pytest.mark.parametrize("servers", list(SERVERS)[:2], indirect=True)
 def test_listeners_are_spread_and_a_slot_can_move_under_load(system, servers):
-    if not isinstance(servers, RedisCluster):
-        pytest.skip("only a cluster has slots")
     with listening(system, "Moved"):
         owners = Counter(servers.owner_of(servers.slot_of(keys.user_key(user))) for user in USERS)
         assert all(owner.client.keys(keys.USER.key_in("*", "*")) for owner in owners)

@@ -23,7 +23,8 @@ pytestmark = pytest.mark.timeout(3600)
 SETTINGS = {"FIRSTSPIN_TRAIN_EVERY": 5}
 VICTIMS = ("listening", "redis", "neighbor", "trainer")
 CLIENTS, USERS_A_CLIENT, ACTIONS_A_ROUND, ARTISTS = 3, 40, 150, 50
-LISTENER_BYTES, LISTEN_BYTES = 4096, 16
+# These listens have no time, so each also keeps a mark: see docs/operations.md.
+LISTENER_BYTES, LISTEN_BYTES = 4096, 16 + 14
 # Capped, whatever the traffic: see docs/operations.md.
 BOUNDED = (keys.MODELS, keys.MONITOR, keys.FANS_JOURNAL.key(), keys.INDEX_JOURNAL.key())
 
