@@ -173,7 +173,7 @@ def test_the_declared_commands_make_a_working_system(declared, kafka, tmp_path):
         stack.enter_context(system.http)
         system.like("ana", "Low")
         system.upload("ana", noise(1))
-        listing = system.upload("ben", noise(2))
+        listing = system.upload("ben", noise(2), model="picture-neighbors")
         assert (listing["source"], names(listing)) == ("picture", ["Low"])
 
         if sys.platform == "linux":

@@ -103,7 +103,8 @@ def check_cold_start(system, seed):
     system.like(f"fan {seed}", f"Band {seed}")
     system.upload(f"fan {seed}", picture(seed))
     assert f"Band {seed}" in names(system.upload(f"newcomer {seed}", picture(seed + 1), n=100))
-    preview = system.call("POST", "/v1/recommendations/preview", content=picture(seed + 2))
+    path = "/v1/recommendations/preview?model=picture-neighbors"
+    preview = system.call("POST", path, content=picture(seed + 2))
     assert preview["source"] == "picture"
 
 
