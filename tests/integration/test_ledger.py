@@ -212,6 +212,9 @@ async def test_expired_listens_leave_the_log_and_stay_counted(database):
     assert await apply(database, Total("ann", "Air", 1, as_of=5)) == Outcome(expired=1)
     assert await state(database) == ({"Air": 999}, {"Air"})
 
+    await expire_listens(database, days=10, now=NOW + 30 * 86_400)  # by a clock that is ahead
+    assert await apply(database, *plays([NOW + 60]), at=NOW + 60) == Outcome(counted=1)
+
 
 async def test_a_clock_that_was_ahead_for_a_moment_hides_no_later_listen(database):
     ahead = NOW + 30 * 86_400

@@ -1,3 +1,4 @@
+import pandas
 import polars as pl
 import pytest
 
@@ -63,7 +64,6 @@ def test_a_file_gives_what_its_frame_gives(frame, recommender, tmp_path):
 
 
 def test_a_pandas_frame_gives_the_same(frame, recommender):
-    pandas = pytest.importorskip("pandas")
     fitted = Recommender.fit(pandas.DataFrame(frame.to_dict(as_series=False)))
     assert fitted.recommend("calm-0") == recommender.recommend("calm-0")
 

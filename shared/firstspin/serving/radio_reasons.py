@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from firstspin.arrays import numbers
 from firstspin.models.tracks import Ranked, Why
-from firstspin.preferences import fold
 from firstspin.radio.pools import Pools
 from firstspin.radio.scheduler import Choice
 from firstspin.serving import reasons
@@ -35,16 +34,12 @@ async def reasons_for(
         by_artist = await _by_seeds(serving, scoring, pools, artists)
     else:
         by_artist = await _by_taste(serving, scoring, pools, artists)
+    city = pools.station.city or ""
     return [
-        (_where(pools, artist) if slot == "local" else "")
+        (reasons.by_place(city, pools.catalog.city.get(artist)) if slot == "local" else "")
         + (by_track.get(track) or by_artist[artist])
         for artist, track, slot, _ in choices
     ]
-
-
-def _where(pools: Pools, artist: int) -> str:
-    city, home = pools.station.city or "", pools.catalog.city.get(artist) or ""
-    return f"From {home}. " if fold(home) == fold(city) else f"Playing in {city}. "
 
 
 async def _by_seeds(

@@ -105,9 +105,13 @@ def test_a_thumb_up_raises_a_track(ranker):
 
 
 def test_the_radios_own_choices_never_drown_the_picks(ranker):
-    aired = log_of(np.random.default_rng(0).integers(300, size=2_000), How.BY_RADIO)
-    ranked = rank(ranker, evidence_of(aired, picked=[55, 56, 57]))
-    assert set(ranked.one_per_artist()[:4].artists) >= {55, 56, 57}
+    def picks_in_the_lead(how):
+        log = log_of(np.random.default_rng(0).integers(300, size=2_000), how)
+        ranked = rank(ranker, evidence_of(log, picked=[55, 56, 57]))
+        return set(ranked.one_per_artist()[:8].artists) & {55, 56, 57}
+
+    assert picks_in_the_lead(How.BY_RADIO) == {55, 56, 57}
+    assert picks_in_the_lead(How(0)) == set()  # as many plays of their own choosing do
 
 
 def test_a_private_title_reaches_only_its_own_listener_however_long_ago(ranker):

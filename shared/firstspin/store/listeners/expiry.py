@@ -24,7 +24,9 @@ async def expire_listens(database: Database, days: float, now: float) -> None:
             chunks.replace(record, old_chunks[record], rows[rows["time"] >= horizon])
             if (is_old := own_marks["second"] < horizon).any():
                 marks.replace(record, own_marks[~is_old])
-            record.own.expired_before = max(record.own.expired_before, horizon)
+            # Not the horizon itself, which a wrong clock may have put far ahead.
+            newest_gone = rows["time"][rows["time"] < horizon].max()
+            record.own.expired_before = max(record.own.expired_before, float(newest_gone // 1 + 1))
             edit.news(record).erased(now)
 
     async for users in records.everyone():
