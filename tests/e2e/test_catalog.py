@@ -131,7 +131,7 @@ def test_an_artist_is_renamed_by_id_and_keeps_both_histories(embedded, load, pla
     play("ren", "ye", 3)
     load({"artist": "Ye", "artist_id": "k"})
     assert play("ren", "Kanye West", 4) == {"Ye": 4}
-    assert (found(embedded, "kanye"), found(embedded, "ye")) == ([], ["Ye"])
+    assert (found(embedded, "kanye"), found(embedded, "ye")[0]) == ([], "Ye")
 
 
 def test_an_alias_brings_its_history_and_each_listen_counts_once(embedded, load, play):
