@@ -1,6 +1,7 @@
 """Merging a visitor into an account."""
 
-from contextlib import contextmanager, suppress
+import asyncio
+from contextlib import suppress
 
 import pytest
 from hypothesis import strategies as st
@@ -9,6 +10,8 @@ from msgspec.structs import replace
 from firstspin.catalog import ArtistRef
 from firstspin.errors import ConflictError
 from firstspin.listens import Listen, Thumb, Total
+from firstspin.store import keys
+from firstspin.store.avatars.pictures import Avatars, blank_pixels
 from firstspin.store.listeners.merging import Merges
 from firstspin.store.listeners.outboxes import Outboxes
 from firstspin.store.listeners.reading import Listeners
@@ -31,8 +34,7 @@ class KilledError(Exception):
     pass
 
 
-@contextmanager
-def killed_after(database, calls):
+async def merge_until_killed(database, visitor, into, calls):
     """Nothing more reaches Redis after so many calls, as after kill -9."""
     call, left = database.call, iter(range(calls))
 
@@ -43,8 +45,9 @@ def killed_after(database, calls):
 
     database.call = call_while_alive
     with suppress(KilledError):
-        yield
+        await Merges(database).merge(visitor, into, NOW)
     del database.call
+    await database.command("DEL", keys.LEASE.key("merging"))  # as it does in ten seconds
 
 
 async def all_about(database, user):
@@ -68,8 +71,7 @@ async def test_merging_equals_sending_all_events_as_one_user_wherever_it_is_kill
             await apply(database, replace(report, user="as one"), origin=str(number))
         for number, report in enumerate(reports[:merged_after]):
             await apply(database, report, origin=str(number))
-        with killed_after(database, calls):
-            await Merges(database).merge("visitor", "ann", NOW)
+        await merge_until_killed(database, "visitor", "ann", calls)
         for number, report in enumerate(reports[merged_after:], merged_after):
             await apply(database, report, origin=str(number))
         await Merges(database).finish_all(NOW)
@@ -83,7 +85,7 @@ async def test_merging_equals_sending_all_events_as_one_user_wherever_it_is_kill
         assert list(filter(None, community.fans)) == [2] * len(expected[0][1])
 
     reports = st.lists(LISTENS | NAMED | TOTALS | THUMBS, min_size=10, max_size=30)
-    await held_to(check, reports, st.integers(5, 30), st.integers(0, 22), st.booleans())
+    await held_to(check, reports, st.integers(5, 30), st.integers(0, 24), st.booleans())
 
 
 async def test_picks_and_details_follow_and_so_does_what_comes_late(database):
@@ -116,3 +118,37 @@ async def test_a_visitor_is_merged_into_only_one_account(database):
     for visitor, into in [("visitor", "bob"), ("ann", "visitor")]:
         with pytest.raises(ConflictError):
             await Merges(database).merge(visitor, into, NOW)
+
+
+async def test_merges_that_race_in_a_circle_end_in_one_user(database):
+    await apply(database, *(Listen(user, "Air") for user in "xyz"))
+    merges = (Merges(database).merge(*pair, NOW) for pair in ("xy", "yz", "zx"))
+    outcomes = await asyncio.gather(*merges, return_exceptions=True)
+    assert sorted(type(each).__name__ for each in outcomes) == ["ConflictError", *["NoneType"] * 2]
+    await apply(database, Listen("x", "Air"), origin="later")
+    assert [(await state(database, user))[0] for user in "xyz"] == [{"Air": 4}] * 3
+
+
+async def test_a_visitor_counts_once_if_their_heir_is_merged_before_they_are_done(database):
+    for calls in range(25):
+        await database.command("FLUSHALL")
+        await apply(database, Total("a", "Air", 4))
+        await merge_until_killed(database, "a", "b", calls)
+        await Merges(database).merge("b", "c", NOW)
+        await Merges(database).merge("a", "b", NOW)
+        assert await state(database, "c") == ({"Air": 4}, set())
+
+
+async def test_an_erased_visitors_name_leaves_the_account_and_is_free(database):
+    await Merges(database).merge("a secret name", "ann", NOW)
+    await erase(database, "a secret name", NOW + 1)
+    assert b"secret" not in await database.command("DUMP", keys.user_key("ann"))
+    await Merges(database).merge("ann", "a secret name", NOW + 2)
+
+
+async def test_an_erasure_in_the_middle_of_a_write_is_not_undone(database):
+    await erase(database, "eve", NOW + 0.5)  # the write read its clock at NOW, and was made again
+    assert await Users(database).update([("eve", {"city": "Oslo"})], NOW - 1, NOW) == 1
+    pixels = blank_pixels()
+    assert await Avatars(database).stage("eve", pixels, NOW - 1, NOW, False, None) is None
+    assert (await Listeners(database).read("eve")).number is None

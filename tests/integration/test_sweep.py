@@ -2,7 +2,9 @@
 
 import dataclasses
 
-from firstspin.catalog import CatalogEntry
+import pytest
+
+from firstspin.catalog import CatalogEntry, CatalogTrack
 from firstspin.listens import Listen, Thumb
 from firstspin.store.catalog.entries import CatalogStore
 from firstspin.store.catalog.sweep import Sweep
@@ -109,3 +111,30 @@ async def test_names_that_a_merge_moves_during_a_sweep_are_kept(database):
     usage = (await TrainingSource(database).read()).usage
     await sweeping.end(dataclasses.replace(usage, artists=usage.artists[:1]), NOW)
     assert (await state(database))[0] == {"Can": 1, "Air": 1}
+
+
+@pytest.mark.parametrize("title", ["Rio", None], ids=["with another title", "by id alone"])
+async def test_a_title_does_not_reach_others_through_its_id(database, title):
+    tracks = CatalogStore(database).tracks
+
+    async def shown_after(user, track):
+        await apply(database, Listen(user, "Duran Duran", track=track, track_id=7))
+        await tracks.facts()
+        return (await tracks.of([0]))[0].name
+
+    assert await shown_after("ann", "Ann's secret") == "Ann's secret"
+    assert [await shown_after(user, title) for user in "xyz"] == ["", "", title or ""]
+    await erase(database, "ann")
+    await sweep(database)
+    assert b"secret" not in await everything(database)
+    assert [await shown_after(user, "Rio") for user in "uvw"][-1] == "Rio"
+    await apply(database, Listen("cyd", "Duran Duran", track="RIO"))
+    assert len(await tracks.facts()) == 1
+
+
+async def test_a_title_that_all_give_with_its_id_is_shown_and_the_catalogues_wins(database):
+    for user in "xyz":
+        await apply(database, Listen(user, "Air", track="Sexy Boy", track_id=1))
+    await CatalogStore(database).update([CatalogEntry("Air", tracks=[CatalogTrack("Talisman", 2)])])
+    await apply(database, *(Listen(user, "Air", track="junk", track_id=2) for user in "xyz"))
+    assert await offered(database) == {"Sexy Boy", "Talisman"}

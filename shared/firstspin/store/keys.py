@@ -145,6 +145,7 @@ CATALOG_STATE = Family(CATALOG, "state", "hash", KEPT)  # `version`, `artists`, 
 ENTRIES = Family(CATALOG, "entries", "hash", KEPT)  # + a field of Catalog: artist -> JSON
 TRACK_FACTS = Family(CATALOG, "facts", "string", KEPT)  # a tracks.FACT for each track
 WITNESSES = Family(CATALOG, "witnesses", "string", KEPT)  # 32 bits a track; see catalog/tracks.py
+TITLES = Family(CATALOG, "titles", "hash", KEPT)  # track -> digests; see catalog/titles.py
 TRACKS_JOURNAL = Family(CATALOG, "tracks-journal", "stream", LOCAL)  # tracks whose facts changed
 TRACK_DETAILS = Family(CATALOG, "details", "hash", KEPT)  # track -> its album, URI and so on
 ARTISTS_JOURNAL = Family(CATALOG, "artists-journal", "stream", LOCAL)  # whom each version changed

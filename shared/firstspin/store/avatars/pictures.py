@@ -20,6 +20,7 @@ from firstspin.store.listeners.records import (
     PIXELS,
     THUMBNAIL,
     Picture,
+    is_overtaken,
 )
 from firstspin.store.transport.topics import Outgoing
 
@@ -77,7 +78,7 @@ class Avatars:
             record, before, erasure = edit.record, edit.record.picture, edit.record.erasure
             deletions = (erasure.at, erasure.picture_at, before.removed_at)
             is_gone = backfill and not record.account and erasure.at
-            if is_gone or any(began <= at <= now for at in deletions):
+            if is_gone or any(is_overtaken(began, at, now) for at in deletions):
                 return None
             await edit.sign_up([record], now)
             version = _next_version(before, max(now, record.erased_before(now) + 0.002))
@@ -116,12 +117,12 @@ class Avatars:
             ):
                 return
             await edit.sign_up([record], now)
-            is_overtaken = before.is_pending and version < before.uploaded
-            if not is_overtaken:
+            is_replaced = before.is_pending and version < before.uploaded
+            if not is_replaced:
                 record[PIXELS] = b""
             record[THUMBNAIL] = thumbnail
             stored = b"" if codes is None else codes.tobytes()
-            uploaded = before.uploaded if is_overtaken else version
+            uploaded = before.uploaded if is_replaced else version
             _set_picture(edit, Picture(uploaded, version, self._descriptor, stored))
             edit.news(record).emit(announce(record.name, version))
 

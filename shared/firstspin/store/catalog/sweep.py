@@ -113,6 +113,7 @@ class Sweep:
             ("SETBIT", keys.SWEPT.key(kind), number, 1),
         ).add_sliced("HDEL", keys.NUMBERS.key(kind), identities)
         if kind == "tracks":
+            removal.add("HDEL", keys.TITLES.key(), number)
             removal.add("SETRANGE", keys.TRACK_FACTS.key(), number * FACT.itemsize, _UNUSED_FACT)
         return removal
 

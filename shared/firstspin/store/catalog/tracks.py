@@ -18,7 +18,7 @@ from firstspin.arrays import Numbers
 from firstspin.listen_log import NO_TRACK
 from firstspin.listens import Text
 from firstspin.names import title_key
-from firstspin.preferences import tidy
+from firstspin.preferences import mark, tidy
 from firstspin.store import Database, keys
 from firstspin.store.catalog.adding import Name
 from firstspin.store.catalog.numbering import Numbering
@@ -54,9 +54,15 @@ def track_name(artist: int, title: Text | None, operator_id: Text | None) -> Nam
     own_id = "" if operator_id is None else tidy(str(operator_id))
     if artist == NO_ARTIST or not (spelling or own_id):
         return None
-    by_name = f"{artist}={title_key(spelling)}"
+    # As a digest, so that a title which is no longer shown is no longer stored.
+    by_name = f"{artist}={mark(title_key(spelling)):x}"
     fact = artist.to_bytes(4, "little").ljust(FACT.itemsize, b"\0")
     return Name(f"{artist}#{own_id}" if own_id else by_name, by_name, spelling, own_id, fact)
+
+
+def witness_bit(user: int) -> int:
+    """Within a track's bits, read as one number. Redis counts bits from the highest."""
+    return 1 << (WITNESS_BITS - 1 - user % WITNESS_BITS)
 
 
 def set_flag(tracks: Sequence[int], flag: TrackFlag, is_set: bool) -> list[Command]:

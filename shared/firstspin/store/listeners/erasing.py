@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from firstspin.store import Database
 from firstspin.store.listeners.editing import Edit, Records
 from firstspin.store.listeners.news import SHARED_FIELDS
@@ -23,7 +25,8 @@ class Eraser:
         A repeat does nothing if Redis knows of that erasure, so the user may have come back.
         """
         at = round(at, 4)  # which the event's JSON keeps exactly
-        await self._erase_visitors(user, at, is_repeat)
+        if not is_repeat:
+            await self._undo_merges(user, at)
 
         async def change(edit: Edit) -> None:
             record, earlier = edit.record, edit.record.erasure
@@ -42,11 +45,17 @@ class Eraser:
 
         await self._records.edit([user], SHARED_FIELDS, change)
 
-    async def _erase_visitors(self, user: str, at: float, is_repeat: bool) -> None:
-        """First, so that a retry after a crash still finds those who are left."""
+    async def _undo_merges(self, user: str, at: float) -> None:
+        """First, so that a retry after a crash still finds what is left to do."""
         [record] = await self._records.read([user], [DETAILS])
-        if is_repeat or not (visitors := record.details.visitors):
-            return
-        for visitor in await self._records.read(visitors, ()):
+        for visitor in await self._records.read(record.details.visitors, ()):
             if visitor.heir == user:
                 await self.erase(visitor.name, at)
+
+        async def forget_the_name(edit: Edit) -> None:
+            if user in (details := edit.record.details).visitors:
+                others = [name for name in details.visitors if name != user]
+                edit.record.details = replace(details, visitors=others)
+
+        if record.heir:
+            await self._records.edit([record.heir], [DETAILS], forget_the_name, is_answered=False)

@@ -118,7 +118,7 @@ def _join_details(record: Record, visitor: Record, news: News) -> None:
         before,
         group=before.group or other.group,
         city=before.city or other.city,
-        absorbed=[*before.absorbed, visitor.own.number],
+        absorbed=[*before.absorbed, *other.absorbed, visitor.own.number],
     )
     news.details_changed(record, before)
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from firstspin.listen_log import NO_TRACK
 from firstspin.store import Database
 from firstspin.store.catalog.artists import Artists
+from firstspin.store.catalog.titles import Titles
 from firstspin.store.catalog.tracks import Tracks
 from firstspin.store.listeners.editing import Edit, Records
 from firstspin.store.listeners.posting import Posting, forget_impossible_totals
@@ -35,6 +36,7 @@ class Ledger:
     def __init__(self, database: Database, announce: Announce) -> None:
         self.records = Records(database)
         self.artists, self.tracks = Artists(database), Tracks(database)
+        self.titles = Titles(database, self.tracks)
         self.like_after = database.settings.like_after
         self.announce = announce
 
@@ -53,7 +55,15 @@ class Ledger:
             & counting.columns.is_listen
         )
         if len(heard):
-            await self.tracks.witness(rows["track"][heard], counting.user_numbers[heard])
+            tracks, users = rows["track"][heard], counting.user_numbers[heard]
+            if counting.has_track_ids:
+                listens = zip(tracks.tolist(), reports.at(heard), users.tolist(), strict=True)
+                await self.titles.weigh(
+                    (track, listen.track, user)
+                    for track, listen, user in listens
+                    if listen.track_id is not None
+                )
+            await self.tracks.witness(tracks, users)
         return counting.verdicts
 
 
@@ -64,6 +74,7 @@ class _Counting:
         self.columns = reports.columns()
         self.verdicts = np.zeros(len(reports), np.uint8)
         self.user_numbers = np.zeros(len(reports), np.int32)
+        self.has_track_ids = False
         self._ledger, self._reports, self._now = ledger, reports, now
         users, user_of = distinct(map(str, map(attrgetter("user"), reports.reports)))
         by_user = np.argsort(user_of, kind="stable")
@@ -136,6 +147,7 @@ class _Counting:
         reports, rows = self._reports.at(places), self.columns.rows
         # One pass over the reports finds what is distinct, and only that is looked at further.
         named, name_of = distinct(map(_NAMES, reports))
+        self.has_track_ids |= any(name[3] is not None for name in named)
         credits, credit_of = distinct(name[:2] for name in named)
         artists = np.array(await self._ledger.artists.number_credits(credits))[credit_of]
         titles = (

@@ -4,6 +4,7 @@ The two may be on different servers, so it takes four edits. Each can be made ag
 that a crash cut short is finished from the buckets' list of those under way.
 """
 
+import asyncio
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -16,6 +17,10 @@ from firstspin.store.listeners import joining, marks, records
 from firstspin.store.listeners.editing import ChangedError, Edit, Records
 from firstspin.store.listeners.news import SHARED_FIELDS
 from firstspin.store.listeners.records import DETAILS, Account, Details, Record
+from firstspin.store.transport.leases import Lease
+
+LEASE_SECONDS = 10
+WAITING_SECONDS = 0.01
 
 _FIELDS = (
     *SHARED_FIELDS,
@@ -29,17 +34,23 @@ class Merges:
         self._database = database
         self._records = Records(database)
         self._artists, self._tracks = Artists(database), Tracks(database)
+        self._turn = asyncio.Lock()
         self._like_after = database.settings.like_after
 
     async def merge(self, visitor: str, into: str, now: float) -> None:
         """From then on the visitor's name stands for that user. Unknown users are created."""
-        heir = (await self._records.read_one(into, ())).name
-        if heir == visitor:
-            raise ConflictError("A user cannot be merged into themselves.")
-        if (current := (await self._records.read_one(visitor, ())).name) != heir:
-            if current != visitor:
-                raise ConflictError("This user has been merged into another already.")
-            await self._hand_over(visitor, await self._expect(visitor, heir, now), now)
+        # One at a time, or three merges could each hand a user on to the next, in a circle.
+        async with self._turn, Lease(self._database, "merging", LEASE_SECONDS) as lease:
+            while not await lease.hold():
+                await asyncio.sleep(WAITING_SECONDS)
+            heir = (await self._records.read_one(into, ())).name
+            if heir == visitor:
+                raise ConflictError("A user cannot be merged into themselves.")
+            if (current := (await self._records.read_one(visitor, ())).name) != heir:
+                if current != visitor:
+                    raise ConflictError("This user has been merged into another already.")
+                await self._expect(visitor, heir, now)
+                await self._hand_over(visitor, heir, now)
         await self._finish(visitor, now)
 
     async def finish_all(self, now: float) -> None:
@@ -47,34 +58,31 @@ class Merges:
             for visitor in visitors:
                 await self._finish(visitor.decode(), now)
 
-    async def _expect(self, visitor: str, heir: str, now: float) -> str:
+    async def _expect(self, visitor: str, heir: str, now: float) -> None:
         """First, so that erasing the heir reaches the visitor from now on."""
 
-        async def change(edit: Edit) -> str:
+        async def change(edit: Edit) -> None:
             await edit.sign_up(edit.records, now)
             details = edit.record.details
             if visitor not in details.visitors:
                 edit.record.details = replace(details, visitors=[*details.visitors, visitor])
-            return edit.record.name
 
-        return await self._records.edit_one(heir, [DETAILS], change, is_answered=False)
+        await self._records.edit_one(heir, [DETAILS], change, is_answered=False)
 
     async def _hand_over(self, visitor: str, heir: str, now: float) -> None:
         """The visitor's record stops changing, and what comes for them goes to the heir."""
 
         async def change(edit: Edit) -> None:
             record = edit.record
-            if record.heir == heir:
-                return
-            if record.heir or heir == visitor or heir in record.details.visitors:
-                raise ConflictError("Another merge of this user is under way.")
+            if record.heir:
+                raise ConflictError("This user has been merged into another already.")
             await edit.sign_up([record], now)
             record.own.merged_into = heir
             edit.touch(record)
             under_way = keys.MERGES.key_in(record.bucket)
             edit.commands_by_bucket[record.bucket].append(("SADD", under_way, visitor))
 
-        await self._records.edit([visitor], [DETAILS], change, is_answered=False)
+        await self._records.edit([visitor], (), change, is_answered=False)
 
     async def _finish(self, name: str, now: float) -> None:
         with suppress(ChangedError):  # another process has just finished it

@@ -35,6 +35,11 @@ THUMB = np.dtype([("track", "<i4"), ("verdict", "i1"), ("time", "<f8")])  # 1 up
 CLOCK_SLACK_SECONDS = 600  # a stored time further ahead than this came from a wrong clock
 
 
+def is_overtaken(began: float, deleted_at: float, now: float) -> bool:
+    """Whether a deletion came after a request began. It may come after `now` was read, too."""
+    return began <= deleted_at <= now + CLOCK_SLACK_SECONDS
+
+
 class Account(msgspec.Struct, array_like=True, gc=False):
     """Every edit raises its version, so it stands for the whole record."""
 
@@ -163,4 +168,4 @@ class Record:
 
     def was_erased_during(self, began: float, now: float) -> bool:
         """Whether a request that began then was overtaken by an erasure."""
-        return began <= self.erasure.at <= now
+        return is_overtaken(began, self.erasure.at, now)
