@@ -1,12 +1,17 @@
-"""What Redis holds, against the budget: 4 KB a listener with 50 artists, and 16 bytes a listen."""
+"""What Redis holds, against the budget: 4 KB a listener with 50 artists, and 16 bytes a listen.
+
+A thumbnail is kept by default, and has a budget of another 4 KB.
+"""
 
 import asyncio
 import tempfile
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from firstspin import pictures
 from firstspin.arrays import numbers
 from firstspin.readers import read
 from firstspin.settings import Settings
@@ -19,10 +24,10 @@ from tests.benchmarks.community import load_reports, save_picture
 from tests.benchmarks.measure import Row
 from tests.support import DATA
 
-LISTENER_BYTES, ARTISTS, LISTEN_BYTES = 4096, 50, 16
+LISTENER_BYTES, THUMBNAIL_BYTES, ARTISTS, LISTEN_BYTES = 4096, 4096, 50, 16
 
 
-async def growth(*stages):
+async def growth(*stages, thumbnails=(b"",)):
     """The bytes that each stage adds. Everyone has a picture and a full neighborhood."""
     with tempfile.TemporaryDirectory() as folder:
         async with (
@@ -43,17 +48,19 @@ async def growth(*stages):
             await add(database, pl.DataFrame({"user": ["warm-up"], "artist": ["a"], "plays": [9]}))
             sizes = [await used()]
             for rows in stages:
-                await add(database, rows)
+                await add(database, rows, thumbnails)
                 sizes.append(await used())
             return np.diff(sizes)
 
 
-async def add(database, rows):
+async def add(database, rows, thumbnails=(b"",)):
     await load_reports(database, rows)
     users = rows["user"].unique().sort()
     neighborhood = Neighborhood(numbers(range(250)), 0, 0)
-    for user, codes in zip(users, simulated_codes(len(users), seed=1), strict=True):
-        await save_picture(database, user, codes)
+    for user, codes, thumbnail in zip(
+        users, simulated_codes(len(users), seed=1), cycle(thumbnails)
+    ):
+        await save_picture(database, user, codes, thumbnail)
         await Neighborhoods(database).save(user, codes, neighborhood)
 
 
@@ -64,20 +71,20 @@ def row(what, size, used, budget):
 
 
 def rows(full):
+    avatars = sorted((DATA / "fans/avatars").iterdir())
+    thumbnails = [pictures.thumbnail(pictures.decode(file.read_bytes())) for file in avatars]
     for listeners in (3_000, 30_000):
         totals = SimulatedCommunity.generate(2 * listeners).totals
         enough = totals.filter(pl.len().over("user") >= ARTISTS).group_by(
             "user", maintain_order=True
         )
         totals = enough.head(ARTISTS).head(listeners * ARTISTS)
-        [used] = asyncio.run(growth(totals))
         users = totals["user"].n_unique()
-        yield row(
-            "Memory a listener with 50 artists",
-            f"{users:,} listeners",
-            used / users,
-            LISTENER_BYTES,
-        )
+        what, size = "Memory a listener with 50 artists", f"{users:,} listeners"
+        [used] = asyncio.run(growth(totals, thumbnails=thumbnails))
+        yield row(what, size, used / users, LISTENER_BYTES + THUMBNAIL_BYTES)
+        [used] = asyncio.run(growth(totals))
+        yield row(f"{what}, with no thumbnail", size, used / users, LISTENER_BYTES)
 
     rng, count = np.random.default_rng(0), 1_000_000
     heavy = SimulatedCommunity.generate(200).totals
@@ -91,4 +98,6 @@ def rows(full):
     [used] = asyncio.run(growth(year))
     users = year["user"].n_unique()
     budget = LISTENER_BYTES + LISTEN_BYTES * len(year) / users
-    yield row("Memory a listener, with listens", "logs/year.tsv", used / users, budget)
+    yield row(
+        "Memory a listener, with listens and no thumbnail", "logs/year.tsv", used / users, budget
+    )

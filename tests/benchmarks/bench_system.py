@@ -96,15 +96,18 @@ def reads_of(route, listeners):
     return [load.request("GET", f"/v1/users/sim-{user:05}{route}") for user in users]
 
 
-def rates(system, requests, after_a_like):
-    """The median rates of these requests and of empty ones."""
+def rates(system, turns):
+    """The median rates of each turn's requests, and of empty ones."""
     found = []
-    for _ in range(ROUNDS):
-        if after_a_like:
-            system.like(f"fan-{time.time()}", "Air")
+    for requests in turns:
         loads = requests, [EMPTY] * EMPTIES
         found.append([load.send(system.url, each, connections=16)[1] for each in loads])
     return np.median(found, axis=0)
+
+
+def first_lists(listeners, rounds=ROUNDS):
+    """Each turn asks for another length, so its lists are made anew and the monitor hears of them."""
+    return [reads_of(f"/recommendations?n={20 + turn}", listeners) for turn in range(rounds)]
 
 
 def p99_during(system, reads, work):
@@ -158,13 +161,14 @@ def rows_at(listeners, system, medians):
     load.send(system.url, reads_of("", listeners), connections=4)  # finds their neighborhoods
     plain = reads_of("/recommendations", listeners)
     reads = reads_of("/recommendations?model=hybrid", listeners)  # always made anew
-    for feature, requests, target in (
-        ("Recommendations, made anew", plain, 0.25),
-        ("Recommendations, nothing changed", plain * 4, 0.25),
-        ("Radio queue", reads_of("/radio", listeners)[:500], None),
-        ("Profile", reads_of("", listeners), None),
+    for feature, turns, target in (
+        ("Recommendations, made anew", first_lists(listeners), 0.25),
+        ("Recommendations, nothing changed", [plain * 4] * ROUNDS, 0.25),
+        ("Tracks", [reads_of("/tracks", listeners)[:500]] * ROUNDS, None),
+        ("Radio queue", [reads_of("/radio", listeners)[:300]] * ROUNDS, None),
+        ("Profile", [reads_of("", listeners)] * ROUNDS, None),
     ):
-        rate, empty = rates(system, requests, after_a_like=requests is plain)
+        rate, empty = rates(system, turns)
         yield Row(
             feature,
             "HTTP",

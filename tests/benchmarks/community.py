@@ -59,11 +59,11 @@ async def load_reports(database, rows):
         await ledger.apply(reports, now)
 
 
-async def save_picture(database, user, codes):
+async def save_picture(database, user, codes, thumbnail=b""):
     def announce(user, version):
         return Outgoing(DESCRIPTOR_COMPUTED, user, DescriptorComputed(user, version, backfill=True))
 
-    await Avatars(database).save(user, Described(1, codes, b""), time.time(), announce)
+    await Avatars(database).save(user, Described(1, codes, thumbnail), time.time(), announce)
 
 
 async def fill(settings, listeners):

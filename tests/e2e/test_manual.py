@@ -13,7 +13,7 @@ import pytest
 
 from firstspin.simulation import SimulatedCommunity
 from firstspin.simulation.streams import SimulatedListening
-from tests.support import ROOT, environment, firstspin, require, settings_docs
+from tests.support import ROOT, environment, firstspin, released, require, settings_docs
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These install, run until stopped, or need a second system. Other tests run them.
@@ -24,8 +24,8 @@ ONLY_PARSED = re.compile(
 )
 
 
-def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S)
+def blocks(text):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", text, re.M | re.S)
 
 
 @pytest.fixture(scope="module")
@@ -45,11 +45,10 @@ def folder(tmp_path_factory, exports):
     return folder
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
-def test_examples_run(page, folder, embedded):
+def run_examples(text, folder, embedded):
     require(shutil.which("curl"), "curl is not installed")
     script = ["set -e"]
-    for language, code in blocks(page):
+    for language, code in blocks(text):
         if language == "python":
             script.append(shlex.join([sys.executable, "-c", code]))
         elif not ONLY_PARSED.search(code):
@@ -63,6 +62,20 @@ def test_examples_run(page, folder, embedded):
         ["bash", "-c", "\n".join(script)], cwd=folder, env=env, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stdout[-500:] + result.stderr[-2000:]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p.read_text())], ids=lambda p: p.name)
+def test_examples_run(page, folder, embedded):
+    run_examples(page.read_text(), folder, embedded)
+
+
+def test_the_released_manuals_examples_still_run(folder, embedded):
+    """Those that today's manual does not have as they were."""
+    current = {block for page in PAGES for block in blocks(page.read_text())}
+    changed = [text for text in released.manual() if not current.issuperset(blocks(text))]
+    assert changed
+    for text in changed:
+        run_examples(text, folder, embedded)
 
 
 def test_links_lead_somewhere():

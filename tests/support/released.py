@@ -59,15 +59,23 @@ UNREAD = [{"user": "late", "artist": "Band 1", "listened_at": 60 * n} for n in r
 UNREAD_UNDATED = [{"user": "late", "artist": "Band 2"}] * 2
 
 
+def _files(*paths):
+    archive = subprocess.run(["git", "archive", COMMIT, *paths], cwd=ROOT, capture_output=True)
+    require(archive.returncode == 0, f"the repository's history does not reach {COMMIT}")
+    return tarfile.open(fileobj=io.BytesIO(archive.stdout))
+
+
 def checkout(folder):
     """The settings that make a command run the released code."""
-    archive = subprocess.run(
-        ["git", "archive", COMMIT, "shared", "services"], cwd=ROOT, capture_output=True
-    )
-    require(archive.returncode == 0, f"the repository's history does not reach {COMMIT}")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+    with _files("shared", "services") as files:
         files.extractall(folder, filter="data")
     return {"PYTHONPATH": f"{folder / 'shared'}{os.pathsep}{folder / 'services'}"}
+
+
+def manual():
+    """The text of each of the released pages."""
+    with _files("README.md", "docs") as files:
+        return [files.extractfile(f).read().decode() for f in files if f.name.endswith(".md")]
 
 
 def send_history(system, files, avatars):

@@ -12,6 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from firstspin.errors import InputError
 from firstspin.retry import PASSING_FAULTS
@@ -49,7 +50,7 @@ class Probes:
 
     def app(self) -> Starlette:
         app = next((each.service.app for each in self._wired if each.service.app), Starlette())
-        app.add_route("/healthz", self._healthz)
+        app.routes.insert(0, Route("/healthz", self._healthz))  # routes are tried in order
         app.add_route("/readyz", self._readyz)
         app.add_route("/metrics", self._metrics)
         return app
