@@ -106,7 +106,7 @@ def rates(system, turns):
 
 
 def first_lists(listeners, rounds=ROUNDS):
-    """Each turn asks for another length, so its lists are made anew and the monitor hears of them."""
+    """Each turn asks for another length, so its lists are made anew and the monitor is told."""
     return [reads_of(f"/recommendations?n={20 + turn}", listeners) for turn in range(rounds)]
 
 
