@@ -45,8 +45,8 @@ class Ledger:
         if not reports:
             return np.zeros(0, np.uint8)
         counting = _Counting(self, reports, now)
-        while users := counting.take_waiting_users():
-            await self.records.edit(users, FIELDS, counting.change, is_answered=False)
+        while waiting := counting.take_waiting_users():
+            await self.records.edit(waiting, FIELDS, counting.change, is_answered=False)
         # Repeats too, since a crash may have come between counting them and this.
         rows = counting.columns.rows
         heard = np.flatnonzero(
