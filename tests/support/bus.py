@@ -77,9 +77,11 @@ class Lane:
         records = [(key or str(user).encode(), event(user)) for user in users]
         await self.bus.send(self.topic, records)
 
-    async def start(self, service="reader", *, topic=None, broadcast=False, before=None, wait=True):
+    async def start(
+        self, service="reader", *, topic=None, broadcast=False, before=None, wait=True, gives=()
+    ):
         replica = Replica(self, topic or self.topic, service, broadcast, before)
-        job = asyncio.create_task(self._run(replica.consumer))
+        job = asyncio.create_task(self._run(replica.consumer, gives))
 
         async def finish():
             job.cancel()
@@ -95,8 +97,8 @@ class Lane:
     async def dead_letters(self):
         return await self.start("operator", topic=DEAD_LETTERS, broadcast=True)
 
-    async def _run(self, consumer):
-        async with running([partial(self.bus.run, [consumer])]):
+    async def _run(self, consumer, gives):
+        async with running([partial(self.bus.run, [consumer], gives)]):
             await asyncio.Future()
 
 
