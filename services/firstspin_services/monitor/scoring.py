@@ -1,8 +1,9 @@
 """Closes the windows that have ended, and sums up the scores.
 
-No listen's time moves a clock, so one with a wrong time closes nothing. The live clock is this
-service's own, and a replay says where its clock stands. Either is read first, and acted on once
-the listens that were under way at that moment have come through.
+Windows are closed by a clock and never by a listen's time, which may be wrong. Live lists go by
+this service's own clock, and a replay's lists by the clock that the replay reports. A clock is read
+first. Windows are closed by that reading only once the listens that were then on their way have
+been processed.
 """
 
 import asyncio
@@ -39,7 +40,7 @@ from firstspin.store.transport.leases import Lease
 
 UPSTREAM = {"listening", "monitor"}
 FRESH_AFTER_SECONDS = 1.5  # an earlier heartbeat may tell of a lag from before the reading
-# A busy radio's queues are never empty. Short ones will do, after a while.
+# A busy radio's queues are never empty. So after BUSY_SECONDS, a lag of BUSY_LAG is accepted.
 BUSY_SECONDS, BUSY_LAG = 60, 10_000
 SURVEY_SECONDS = 5
 

@@ -14,8 +14,9 @@ from firstspin.errors import UnavailableError
 RESTART_SECONDS = 0.5
 STOP_SECONDS = 30
 
-# A watcher waits on a pipe from the parent, which closes even when that is killed with -9.
-# TTOU would stop a child that logs to a terminal which is set to `tostop`.
+# This shell script runs the child beside a watcher, which kills it once a pipe from the parent
+# closes. The pipe closes even if the parent is killed with -9. SIGTTOU is ignored, because it would
+# stop a child that logs to a terminal which is set to `tostop`.
 _LIFELINE = (
     'trap "" TTOU; exec 3<&0; (read -r _ <&3; kill $$) >/dev/null 2>&1 & exec "$@" 3<&- </dev/null'
 )
@@ -34,8 +35,9 @@ class Child:
     _process: "subprocess.Popen[bytes]" = field(init=False)
 
     def start(self) -> None:
-        # In a group of its own, it does not get Ctrl-C, and can be stopped in its turn. Not in a
-        # session of its own: Linux shares the CPU evenly among those, whatever their niceness.
+        # The child gets its own process group, so that Ctrl-C does not reach it and the parent can
+        # stop it in its turn. It does not get its own session, because Linux shares the CPU evenly
+        # among sessions, whatever their niceness.
         self._process = subprocess.Popen(
             ["/bin/sh", "-c", _LIFELINE, self.name, *self.command],
             stdin=subprocess.PIPE,

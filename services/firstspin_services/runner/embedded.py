@@ -23,7 +23,8 @@ from firstspin_services.runner.embedded_redis import PERSISTENCE, redis_server, 
 from firstspin_services.runner.host import hosting
 from firstspin_services.runner.probes import Sibling, listen
 
-# A picture's way to its list is one process, which neither an import nor a fit holds up.
+# The services that turn a picture into a list share a process, so that neither an import nor a fit
+# holds them up.
 PROCESSES = (("descriptor", "neighbor", "recommender"), ("listening", "monitor"), ("trainer",))
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,7 @@
 """Bounds on the memory and the time that request headers take, each and together.
 
-uvicorn's fast parser has none, and no application sees a request until its headers have ended.
+uvicorn's fast parser has none, and no application sees a request until its headers have ended. So
+this extends that parser's protocol class, although its methods are not a documented interface.
 """
 
 import asyncio
@@ -16,7 +17,7 @@ MAX_UNANSWERED_REQUESTS = 100  # sent ahead on one connection
 
 
 def bounded_protocol(timeout: float) -> type[HttpToolsProtocol]:
-    """For one server, which waits `timeout` seconds for a request's headers."""
+    """A protocol class for one server, which waits `timeout` seconds for a request's headers."""
 
     class Bounded(HttpToolsProtocol):
         all_unfinished = 0

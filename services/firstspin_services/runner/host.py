@@ -19,7 +19,8 @@ from firstspin.store.transport.mailbox import Mailbox
 from firstspin_services.runner.probes import Probes, Sibling, serve_http
 from firstspin_services.runner.wiring import Wired, open_bus, wire
 
-YOUNG_OBJECTS = 50_000  # a batch makes this many, and frees them without the collector
+# The garbage collector's threshold. A batch makes about this many objects, and frees them itself.
+YOUNG_OBJECTS = 50_000
 
 log = logging.getLogger(__name__)
 

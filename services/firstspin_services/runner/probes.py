@@ -94,7 +94,9 @@ def listen(host: str, port: int) -> socket.socket:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # the process has more to stop than its HTTP server
+        # The process has more to stop than its HTTP server, so it handles signals itself. uvicorn
+        # has no option for that, hence this override of an undocumented method.
+        yield
 
 
 @asynccontextmanager

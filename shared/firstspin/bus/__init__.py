@@ -49,7 +49,7 @@ class Bus(Protocol):
     async def run(
         self, consumers: Sequence["Consumer[Any]"], given: Collection[Topic[Any]] = ()
     ) -> None:
-        """Feed the consumers until cancelled, and carry what the store emits on these topics."""
+        """Feed the consumers until cancelled, and publish the store's events on `given` topics."""
 
     async def backlog_bytes(self) -> int:
         """About how much has been sent and not yet processed."""

@@ -52,7 +52,7 @@ class Consumer(Generic[E]):
         return time.monotonic() - self._progress_at
 
     def report(self, lag: int) -> None:
-        """The bus is attached and has polled, and this many records still wait."""
+        """Called by the bus after each poll, with the number of records that still wait."""
         self.lag = lag
         self._progress_at = time.monotonic()
 
@@ -78,7 +78,7 @@ class Consumer(Generic[E]):
         self._records.inc(len(records))
         self._progress_at = time.monotonic()
 
-    async def bury(self, record: Record, reason: str) -> None:
+    async def dead_letter(self, record: Record, reason: str) -> None:
         """Send a record to dead-letters."""
         await until_it_works(lambda: self._send_dead_letter(record, reason))
 
@@ -87,7 +87,8 @@ class Consumer(Generic[E]):
         letter = DeadLetter(
             self.topic.name, self.service, record.place, time.time(), reason[:1000], text
         )
-        # Otherwise it would come back, or every replica would report it.
+        # A bad record of dead-letters itself would come round again, and one from a broadcast would
+        # be reported by every replica. Those are only logged.
         if self.topic is not DEAD_LETTERS and not self.subscription.broadcast:
             await publish(self._bus, DEAD_LETTERS, [(record.place, letter)])
         log.warning("dead letter", extra={"topic": self.topic.name, "place": record.place})
@@ -99,7 +100,7 @@ class Consumer(Generic[E]):
             try:
                 event = decode(record.value)
             except (ValueError, RecursionError) as error:
-                await self.bury(record, str(error))
+                await self.dead_letter(record, str(error))
             else:
                 if event is not None:
                     batch.events.append(event)

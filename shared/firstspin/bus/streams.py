@@ -34,7 +34,8 @@ class StreamsBus:
         self._positions = Positions(database)
 
     async def send(self, topic: Topic[Any], records: Sequence[tuple[bytes, bytes]]) -> None:
-        # A service's own event needs no proof: storing its position next fails on a full disk.
+        # Only an event from outside is confirmed as stored. After a service sends one of its own,
+        # it stores its position, and a full disk makes that step fail.
         await self._streams.append(topic.name, records, confirm=topic.inbound)
 
     async def backlog_bytes(self) -> int:

@@ -18,8 +18,8 @@ from firstspin.arrays import Numbers
 from firstspin.catalog.artists import Mask
 from firstspin.names import artist_key
 
-LETTERS = 32  # of a name are compared
-WORDS = 8  # of a name may be the first one typed
+LETTERS = 32  # only this many of a name's letters are compared
+WORDS = 8  # a query may begin at any of a name's first so many words
 LETTERS_FOR_TYPOS = (4, 9)  # a query this long may have one typo, and two
 SIFTED_LETTERS = 10
 MOST_MEASURED = 1_000  # candidates for a typo; those with the most fans are kept
@@ -107,7 +107,10 @@ class ArtistSearch:
         return places
 
     def _resembling(self, typed: bytes, typos: int) -> Places:
-        """Each typo loses one letter at most, and moves the others by one position at most."""
+        """The entries that might be within `typos` of what was typed, found by a quick test.
+
+        Each typo loses one letter at most, and moves the others by one position at most.
+        """
         sifted = typed[:SIFTED_LETTERS]
         letters_met = np.zeros(self._size, np.uint8)
         for position, letter in enumerate(sifted):
@@ -134,7 +137,7 @@ class ArtistSearch:
         return places[(artists < len(allowed)) & allowed.take(artists, mode="clip")]
 
     def _most_liked(self, places: Places, fans: Numbers, n: int) -> Places:
-        """In order. Ties go to the artist with the lower number."""
+        """The `n` entries with the most fans, in order. Ties go to the lower artist number."""
         artists = self._artist[places]
         worth = (fans[artists] + np.int64(1)) * np.where(self._is_start[places], FROM_THE_START, 1)
         order = artists - (worth << 32)

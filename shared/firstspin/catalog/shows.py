@@ -25,7 +25,7 @@ class Show(Struct, omit_defaults=True, forbid_unknown_fields=True):
     venue: str | None = None
 
     def check(self) -> None:
-        """Also writes the time in one spelling, which keeps what was said and adds nothing."""
+        """Check the time, and rewrite it in ISO 8601. A local day or time is given no offset."""
         seconds = unix_seconds(self.time)
         if not 0 <= seconds < 2**32:
             raise InputError("a show's `time` must be between 1970 and 2106")
@@ -40,7 +40,7 @@ class Show(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     @property
     def start(self) -> datetime:
-        """With the show's own offset. Where that is unknown, its clock is read as UTC."""
+        """When it starts, with the show's own offset. A time without one is read as UTC."""
         if not isinstance(self.time, str):
             return datetime.fromtimestamp(self.time, UTC)
         start = datetime.fromisoformat(self.time)
@@ -61,7 +61,7 @@ class Show(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     @property
     def upcoming_until(self) -> float:
-        """In Unix seconds. A show with no offset is upcoming for as long as it is anywhere."""
+        """In Unix seconds. A time with no offset is upcoming until it has passed everywhere."""
         start = self.start.timestamp()
         if self._is_whole_day:
             return start + DAY + MOST_BEHIND_UTC

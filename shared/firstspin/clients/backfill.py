@@ -10,7 +10,7 @@ import msgspec
 import polars as pl
 
 from firstspin.clients.gateway import Client, segment
-from firstspin.clients.imports.plans import Plan, imports_of
+from firstspin.clients.imports.plans import ImportPlan, imports_of
 from firstspin.errors import ConflictError, InputError, TooLargeError
 from firstspin.readers import History
 
@@ -23,7 +23,7 @@ Advance = Callable[[int], object]
 
 
 @dataclass
-class Outcome:
+class SendSummary:
     """What became of what was sent."""
 
     applied: Counter[str] = field(default_factory=Counter)  # listens, skips, totals, avatars...
@@ -35,7 +35,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Request:
+class RowsRequest:
     kind: str  # listens, skips or totals
     key: str
     rows: pl.DataFrame
@@ -45,10 +45,10 @@ class Sender:
     """Waits until each request is applied, and adds up the answers."""
 
     def __init__(self, client: Client) -> None:
-        self.client, self.outcome = client, Outcome()
+        self.client, self.outcome = client, SendSummary()
 
     def send(self, batches: Iterable[pl.DataFrame], advance: Advance) -> None:
-        """A plan's batches, as a backfill. The next request is prepared while one is applied."""
+        """Send batches as a backfill. The next request is prepared while one is being applied."""
         with ThreadPoolExecutor(1) as pool:
             sending: Future[None] | None = None
             for request in (
@@ -62,7 +62,7 @@ class Sender:
             if sending:
                 sending.result()
 
-    def post(self, request: Request, backfill: bool, body: str | None = None) -> None:
+    def post(self, request: RowsRequest, backfill: bool, body: str | None = None) -> None:
         rows, outcome = request.rows, self.outcome
         try:
             receipt = self.client.apply(
@@ -76,7 +76,7 @@ class Sender:
             if len(rows) == 1:
                 raise
             for half in rows.iter_slices(-(-len(rows) // 2)):
-                self.post(Request(request.kind, request.key, half), backfill)
+                self.post(RowsRequest(request.kind, request.key, half), backfill)
             return
         outcome.applied[request.kind] += receipt["counted"]
         outcome.erased[request.kind] += receipt["erased"]
@@ -115,23 +115,17 @@ class Sender:
             pool.shutdown(cancel_futures=True)
 
 
-def send_history(client: Client, history: History, advance: Advance) -> Outcome:
-    """Send what is new in it."""
-    sender, plan = Sender(client), Plan(client, history, imports_of(client), as_new=False)
+def send_history(client: Client, history: History, advance: Advance) -> SendSummary:
+    """Send those of the history's rows that the system has not had yet."""
+    sender, plan = Sender(client), ImportPlan(client, history, imports_of(client), as_new=False)
     with plan.recorded():
         sender.send(plan.batches(), advance)
     sender.outcome.repeated += plan.known
     return sender.outcome
 
 
-def send_avatars(client: Client, files: Mapping[str, Path], advance: Advance) -> Outcome:
-    sender = Sender(client)
-    sender.send_avatars(files, advance)
-    return sender.outcome
-
-
 def _gathered(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """In a longer stretch of a log, each user has more rows to send together."""
+    """Joins small batches into large ones, so that more of each user's rows go together."""
     waiting: list[pl.DataFrame] = []
     rows = 0
     for batch in batches:
@@ -145,9 +139,10 @@ def _gathered(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 
 def _by_user(batch: pl.DataFrame) -> pl.DataFrame:
-    """Much of the cost of counting is for each user, so their rows go together.
+    """Brings each user's rows together, since much of the cost of counting is per user.
 
-    No row passes another of its user, or the first of an artist, which settles the spelling.
+    A user's rows keep their order. Also, no row moves ahead of the first row of its artist,
+    because that one settles how the name is spelled.
     """
     is_first = pl.struct("artist", "artist_id").is_first_distinct()
     marked = batch.with_columns(at=pl.int_range(pl.len()), is_first=is_first)
@@ -157,7 +152,7 @@ def _by_user(batch: pl.DataFrame) -> pl.DataFrame:
     return marked.sort(place, maintain_order=True)
 
 
-def requests_for(batch: pl.DataFrame) -> Iterator[Request]:
+def requests_for(batch: pl.DataFrame) -> Iterator[RowsRequest]:
     """A plan's batch, in the fields that the gateway takes."""
     for (key,), rows in batch.partition_by("key", as_dict=True).items():
         is_total, names = pl.col("plays").is_not_null(), ("user", "artist", "artist_id", "id")
@@ -169,7 +164,7 @@ def requests_for(batch: pl.DataFrame) -> Iterator[Request]:
         }.items():
             filled = some.select(column for column in some if column.count())
             for part in filled.iter_slices(ROWS_A_REQUEST):
-                yield Request(kind, str(key), part)
+                yield RowsRequest(kind, str(key), part)
 
 
 def send_in_parts(client: Client, method: str, path: str, rows: Sequence[object]) -> None:

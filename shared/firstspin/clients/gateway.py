@@ -35,7 +35,8 @@ def find_gateway() -> tuple[str, str]:
     settings = Settings.read()
     folder = DataFolder(settings.data)
     own_url = folder.url()
-    # Whatever answers on the usual port may be serving the original of this folder.
+    # Do not fall back on the usual port. This folder may be a copy, and a command meant for it
+    # would then change the system that is running on the original.
     if not (settings.url or own_url) and "data" in settings.model_fields_set and folder.was_used:
         raise UnavailableError(f"No firstspin is running on {folder.path}: start `firstspin up`.")
     url = (settings.url or own_url or f"http://127.0.0.1:{settings.port}").rstrip("/")

@@ -25,7 +25,7 @@ MAX_FAILURES_IN_A_ROW = 3
 _NAME = re.compile(r"[\w-][\w. -]{0,63}", re.ASCII)  # also what is safe as a file's name
 
 
-class Outcome(msgspec.Struct):
+class FetchResult(msgspec.Struct):
     status: str  # fetched, private, unknown or failed
     rows: int = 0
     avatar: str | None = None  # fetched, default or unusable
@@ -37,10 +37,10 @@ class _State(msgspec.Struct):
     totals_only: bool
     groups: dict[str, str | None] = {}  # every user, in the order found
     crawled: int = 0  # how many of them have had all their friends added
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, FetchResult] = {}
 
 
-class Collection:
+class LastfmFolder:
     def __init__(self, folder: Path, lastfm: Lastfm, totals_only: bool) -> None:
         self._folder, self._lastfm = folder, lastfm
         self._state_file = folder / ".fetch" / "state.json"
@@ -80,7 +80,7 @@ class Collection:
                 raise _interrupted(str(fault)) from None
             self._save()
 
-    def fetch(self) -> Iterator[tuple[str, Outcome]]:
+    def fetch(self) -> Iterator[tuple[str, FetchResult]]:
         """Each user's outcome. A user who failed is tried again by the next run, after the rest."""
         outcomes, failures = self._state.outcomes, 0
         for user in sorted(self.users, key=lambda user: user in outcomes):
@@ -96,7 +96,7 @@ class Collection:
             yield user, outcomes[user]
 
     def write_groups(self) -> None:
-        """Of the users who were fetched. The others would be imported as empty accounts."""
+        """Only fetched users are written, since the others would be imported as empty accounts."""
         fetched = {user for user, it in self._state.outcomes.items() if it.status == "fetched"}
         rows = [(user, g) for user, g in self._state.groups.items() if g and user in fetched]
         text = io.StringIO()
@@ -107,19 +107,19 @@ class Collection:
         user = self._spellings.setdefault(user.casefold(), user)  # Last.fm ignores case
         self._state.groups[user] = group or self._state.groups.get(user)
 
-    def _fetched(self, user: str) -> Outcome:
+    def _fetched(self, user: str) -> FetchResult:
         try:
             rows = self._listening(user)
             avatar = self._avatar(user)
         except NoProfileError as refusal:
-            return Outcome(str(refusal))
+            return FetchResult(str(refusal))
         except UnavailableError as fault:
-            return Outcome("failed", cause=str(fault))
+            return FetchResult("failed", cause=str(fault))
         if len(rows):
             content = io.BytesIO()
             rows.write_parquet(content)
             self._write(self._folder / "listening" / f"user-{user}.parquet", content.getvalue())
-        return Outcome("fetched", len(rows), avatar)
+        return FetchResult("fetched", len(rows), avatar)
 
     def _listening(self, user: str) -> pl.DataFrame:
         with self._pages_file(user).open("a+b") as file:

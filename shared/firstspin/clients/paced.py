@@ -18,7 +18,7 @@ LONGEST_SILENCE = 30 * DAY  # more is cut short: one listen dated 1970 must not 
 
 
 class Replay:
-    """One log on its way. Each call returns once it is applied, so nothing overtakes anything."""
+    """Sends one log. Each call returns once it has been applied, which keeps the log's order."""
 
     def __init__(
         self, client: Client, name: str, avatars: Mapping[str, Path] | None = None
@@ -32,7 +32,7 @@ class Replay:
     def play(
         self, steps: Iterable[Step], end: float, speed: float, advance: Callable[[int], object]
     ) -> None:
-        """`speed` seconds of the log pass in one, if the system keeps up."""
+        """Send `speed` seconds of the log in each real second, if the system keeps up."""
         due, previous = time.monotonic(), None
         for step in steps:
             due += min(step.end - (previous or step).end, LONGEST_SILENCE) / speed
@@ -58,7 +58,10 @@ class Replay:
             self.sender.post(request, backfill=False)
 
     def serve(self, visits: Sequence[tuple[str, float]], clock: float) -> None:
-        """Every listen before `clock` has been applied, so windows that end by then may close."""
+        """Serve a list at each visit, and let the monitor close the windows that end by `clock`.
+
+        Every listen from before `clock` must have been applied.
+        """
         body = {
             "replay": self._name,
             "clock": clock,

@@ -63,7 +63,7 @@ def problem_in(response: httpx.Response) -> Exception:
 
 
 def check_applied(response: httpx.Response) -> None:
-    """For a write that was sent with `wait`."""
+    """Raises LaterError if a write that was sent with `wait` has only been queued."""
     if response.status_code == httpx.codes.ACCEPTED:
         raise LaterError("It was accepted but not applied; see `firstspin status`.")
 
@@ -76,7 +76,7 @@ class Pauses:
         self._longest = FIRST_PAUSE
 
     def after(self, fault: UnavailableError) -> float:
-        """In seconds. Raises the fault if the next attempt would come too late."""
+        """The seconds to pause after this fault. Raises it if patience would run out first."""
         asked = fault.after if isinstance(fault, LaterError) else 0
         # The random part keeps clients that failed together from coming back together.
         pause = asked + self._longest * random.uniform(0.5, 1)

@@ -60,7 +60,11 @@ class Graph:
         return numbers(labels[0])
 
     def links(self) -> Arrays:
-        """The graph without its vectors. hnswlib's own file would keep the removed ones."""
+        """The graph without its vectors.
+
+        hnswlib's own file would keep the vectors of erased pictures. So this takes apart the state
+        that it pickles, whose layout is private, and pyproject.toml pins its minor version.
+        """
         state = self._hnsw.__getstate__()[0]
         nodes, vector = _nodes(state)
         state["data_level0"] = np.delete(nodes, vector, axis=1)

@@ -50,7 +50,8 @@ class PictureIndex:
         self._digests: list[bytes] = []  # by row
         self._codes: Codes = np.empty((0, length), np.uint8)  # by row, with room to spare
         self._sketches: Codes = np.empty((0, LINE), np.uint8)
-        # A sorted list of users, or the user alone: a million lists slow queries and the collector.
+        # By row, a sorted list of the users who have that code. A single user is stored without a
+        # list, because a million lists would slow down queries and the garbage collector.
         self._holders: NDArray[np.object_] = np.empty(0, object)
         self._label_of_row = numbers()
         self._row_of_label = numbers()
@@ -165,7 +166,7 @@ class PictureIndex:
         rows, distances = nearest_rows(
             self._codes[: len(self._digests)],
             self._sketches,
-            _checked(code, self.length).copy(),  # a read-only array would be compiled for anew
+            _checked(code, self.length).copy(),  # numba would compile again for a read-only array
             wanted + len(self._unused),
             proposed,
             scan_from,

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import int32, njit, void
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from firstspin.arrays import Codes, Numbers
@@ -142,7 +141,7 @@ def _prefetch(_typing: Any, address: Any) -> Any:
     """Start bringing the line at this address into the cache."""
 
     def build(_context: Any, builder: Any, _signature: Any, addresses: Any) -> None:
-        pointer, flag = cgutils.voidptr_t, cgutils.int32_t
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
         prefetch = builder.module.declare_intrinsic("llvm.prefetch.p0", [], signature)
         to_read, keep_close, as_data = flag(0), flag(3), flag(1)

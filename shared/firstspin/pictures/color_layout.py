@@ -48,7 +48,6 @@ class ColorLayout(Descriptor):
     """
 
     name = "cl"
-    compares_by_l1 = False
 
     def __init__(self, luma: int = 6, chroma: int = 3) -> None:
         self.length = luma + 2 * chroma

@@ -33,7 +33,6 @@ _OPPONENTS = (1 / 2, -1 / 2, 0, 127.5), (1 / 4, 1 / 4, -1 / 2, 127.5), (1 / 3, 1
 class ColorSift(Descriptor):
     name = "sift"
     length = WORDS
-    compares_by_l1 = False
 
     def describe(self, pixels: Pixels) -> Codes:
         raise InputError(

@@ -38,7 +38,6 @@ class ColorStructure(Descriptor):
     """
 
     name = "cs"
-    compares_by_l1 = True
 
     def __init__(self, bins: int = 256) -> None:
         if bins not in _SUBSPACES:

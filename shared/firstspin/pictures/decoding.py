@@ -38,7 +38,7 @@ Image.init()
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # Pillow's default refuses a valid PNG whose colour profile is over 1 MB.
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
-# The size is checked here, and metadata that cannot be read is done without.
+# These warnings are needless: `decode` checks the size itself, and ignores unreadable metadata.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
 
@@ -91,6 +91,8 @@ def is_flat(pixels: Pixels) -> bool:
 
 def _format_of(data: bytes) -> str:
     for kind in FORMATS:
+        # This table is undocumented. But `Image.open` fails alike for a damaged header and for a
+        # file that is no picture, and the two get different errors here.
         _, has_signature = Image.OPEN[kind]
         if has_signature and has_signature(data[:16]) is True:
             return kind
@@ -132,7 +134,7 @@ def _scale_colour_key(image: Image.Image) -> None:
     if not isinstance(image, PngImagePlugin.PngImageFile) or "transparency" not in image.info:
         return
     key = image.info["transparency"]
-    match image.tile[0].args:
+    match image.tile[0].args:  # Pillow shows a PNG's bit depth nowhere else
         case "L;2":
             image.info["transparency"] = key % 4 * 85
         case "L;4":

@@ -29,7 +29,6 @@ class DominantColor(Descriptor):
 
     name = "dc"
     length = _HEADER + MAX_CLUSTERS * _FIELDS
-    compares_by_l1 = False
 
     def describe(self, pixels: Pixels) -> Codes:
         points = to_luv(pixels)

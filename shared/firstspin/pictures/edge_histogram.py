@@ -41,7 +41,6 @@ class EdgeHistogram(Descriptor):
 
     name = "eh"
     length = 16 * _KINDS
-    compares_by_l1 = False
 
     def describe(self, pixels: Pixels) -> Codes:
         shares = _edge_shares(_enlarged(_grey(np.ascontiguousarray(pixels))))

@@ -24,7 +24,6 @@ class Embedding(Descriptor):
     """Describing needs the `vision` extra. Comparing codes does not."""
 
     length = _LENGTH
-    compares_by_l1 = True
 
     @abstractmethod
     def embed(self, pixels: Pixels) -> Scores:

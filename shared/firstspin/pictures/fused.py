@@ -25,7 +25,6 @@ class Fused(Descriptor):
 
     name = "fused"
     length = sum(_LENGTHS)
-    compares_by_l1 = True
 
     def describe(self, pixels: Pixels) -> Codes:
         return np.concatenate([part.describe(pixels) for part in _PARTS]) * _STRETCH

@@ -13,7 +13,6 @@ class Descriptor(Protocol):
 
     name: str
     length: int
-    compares_by_l1: bool  # the distance is plain L1 on the codes, so the live index can serve it
 
     def describe(self, pixels: Pixels) -> Codes:
         """(height, width, 3) → (length,)."""

@@ -1,5 +1,7 @@
 """What holds for every descriptor, and for each one's edge cases."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,6 +13,7 @@ from scipy.spatial.distance import cdist
 from firstspin.errors import InputError, TooLargeError
 from firstspin.pictures import DESCRIPTOR_NAMES, descriptor, palette
 from firstspin.pictures.color_structure import ColorStructure, colour_bins
+from firstspin.settings import Settings
 
 
 @pytest.fixture(
@@ -48,12 +51,13 @@ def test_a_retouched_picture_is_nearest_to_its_original(method):
     assert cdist(method.features(queries), features).argmin(axis=1).tolist() == [0, 1, 2]
 
 
-def test_distances_are_symmetric_and_l1_where_they_claim_to_be(method):
+def test_distances_are_symmetric_and_l1_exactly_where_they_can_be_served(method):
     codes = method.describe_many([mosaic(seed) for seed in range(4)])
     distances = method.distances(codes, codes)
     assert not distances.diagonal().any()
     assert distances == pytest.approx(distances.T)
-    assert np.array_equal(distances, cdist(codes, codes, "cityblock")) == method.compares_by_l1
+    can_be_served = method.name in get_args(Settings.model_fields["descriptor"].annotation)
+    assert np.array_equal(distances, cdist(codes, codes, "cityblock")) == can_be_served
 
 
 def test_no_pictures_give_empty_results(method):

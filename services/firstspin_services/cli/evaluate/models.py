@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from firstspin.errors import InputError
-from firstspin_services.cli.evaluate.options import ReportOption, SeedOption, check_destination
+from firstspin_services.cli.evaluate.options import (
+    FoldsOption,
+    ListLengthOption,
+    MaxUsersOption,
+    ReportOption,
+    SeedOption,
+    check_destination,
+)
 from firstspin_services.cli.output import JsonFlag, note, print_json, print_table, progress
 from firstspin_services.cli.reading import with_read_options
 
@@ -40,9 +47,9 @@ def _evaluate(
     baseline: Annotated[
         str, typer.Option(metavar="NAME", help="The model to compare the others with.")
     ] = "popular",
-    n: Annotated[int, typer.Option("--n", min=1, max=1000, help="The list's length.")] = 20,
-    folds: Annotated[str, typer.Option(help="The folds of users to score.")] = "0,1,2,3,4",
-    max_users: Annotated[int, typer.Option(min=1, help="Score a sample of this many.")] = 5_000,
+    n: ListLengthOption = 20,
+    folds: FoldsOption = "0,1,2,3,4",
+    max_users: MaxUsersOption = 5_000,
     seed: SeedOption = 0,
     report: ReportOption = None,
     as_json: JsonFlag = False,

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from firstspin_services.cli.evaluate.options import ReportOption, SeedOption, check_destination
+from firstspin_services.cli.evaluate.options import (
+    FoldsOption,
+    ListLengthOption,
+    MaxUsersOption,
+    ReportOption,
+    SeedOption,
+    check_destination,
+)
 from firstspin_services.cli.evaluate.pictures import DescriptorOption, describe_folder, read_likes
 from firstspin_services.cli.output import JsonFlag, note, plain, print_json, print_table, progress
 from firstspin_services.cli.reading import with_read_options
@@ -23,14 +30,14 @@ def onboarding(
     options: "ReadOptions",
     screens: Annotated[int, typer.Option(min=1, max=20, help="How many screens are shown.")] = 3,
     size: Annotated[int, typer.Option(min=1, max=100, help="The artists on a screen.")] = 12,
-    n: Annotated[int, typer.Option("--n", min=1, max=1000, help="The list's length.")] = 20,
+    n: ListLengthOption = 20,
     folder: Annotated[
         Path | None,
         typer.Option("--avatars", metavar="DIR", help="Measure what these pictures add too."),
     ] = None,
     descriptor: DescriptorOption = "cs",
-    folds: Annotated[str, typer.Option(help="The folds of users to score.")] = "0,1,2,3,4",
-    max_users: Annotated[int, typer.Option(min=1, help="Score a sample of this many.")] = 5_000,
+    folds: FoldsOption = "0,1,2,3,4",
+    max_users: MaxUsersOption = 5_000,
     seed: SeedOption = 0,
     report: ReportOption = None,
     as_json: JsonFlag = False,

@@ -7,6 +7,9 @@ import typer
 
 from firstspin.errors import InputError
 
+FoldsOption = Annotated[str, typer.Option(help="The folds of users to score.")]
+ListLengthOption = Annotated[int, typer.Option("--n", min=1, max=1000, help="The list's length.")]
+MaxUsersOption = Annotated[int, typer.Option(min=1, help="Score a sample of this many.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="For folds, samples and intervals.")]
 ReportOption = Annotated[
     Path | None, typer.Option(metavar="FILE.html", help="Write a self-contained report.")

@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from firstspin_services.cli.evaluate.options import ReportOption, SeedOption, check_destination
+from firstspin_services.cli.evaluate.options import (
+    ListLengthOption,
+    ReportOption,
+    SeedOption,
+    check_destination,
+)
 from firstspin_services.cli.output import JsonFlag, note, print_json, print_table, progress
 from firstspin_services.cli.reading import with_read_options
 
@@ -42,7 +47,7 @@ def picture(
     options: "ReadOptions",
     descriptor: DescriptorOption = "cs",
     k: KOption = 250,
-    n: Annotated[int, typer.Option("--n", min=1, max=1000, help="The list's length.")] = 20,
+    n: ListLengthOption = 20,
     groups_file: Annotated[
         Path | None,
         typer.Option("--groups", metavar="FILE", help="Evaluate these groups too: user,group."),

@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from firstspin_services.cli.evaluate.options import ReportOption, SeedOption, check_destination
+from firstspin_services.cli.evaluate.options import (
+    FoldsOption,
+    MaxUsersOption,
+    ReportOption,
+    SeedOption,
+    check_destination,
+)
 from firstspin_services.cli.output import JsonFlag, note, print_json, print_table, progress
 from firstspin_services.cli.reading import with_read_options
 
@@ -20,9 +26,9 @@ commands = typer.Typer()
 def radio(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Listens with times and tracks.")],
     options: "ReadOptions",
-    folds: Annotated[str, typer.Option(help="The folds of users to score.")] = "0,1,2,3,4",
+    folds: FoldsOption = "0,1,2,3,4",
     moments: Annotated[int, typer.Option(min=1, max=1000, help="To draw for each user.")] = 30,
-    max_users: Annotated[int, typer.Option(min=1, help="Score a sample of this many.")] = 300,
+    max_users: MaxUsersOption = 300,
     seed: SeedOption = 0,
     report: ReportOption = None,
     as_json: JsonFlag = False,

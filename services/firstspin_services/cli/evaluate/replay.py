@@ -68,7 +68,7 @@ def replay(
     if window is not None and not 1 <= window * DAY < 2**31:
         raise InputError("--window must be a number of days above 0.")
     monitor = MonitorSettings.read(precision_window=window and round(window * DAY))
-    first, last = _moment("--from", since, -math.inf), _moment("--until", until, math.inf)
+    first, last = _parse_time("--from", since, -math.inf), _parse_time("--until", until, math.inf)
     pictures = picture_files(avatars) if avatars else {}
     history = read(file, options)
 
@@ -120,7 +120,7 @@ def replay(
         replay_report.write_lists(lists, recording)
 
 
-def _moment(flag: str, text: str | None, default: float) -> float:
+def _parse_time(flag: str, text: str | None, default: float) -> float:
     from firstspin.listens import unix_seconds
 
     try:

@@ -1,4 +1,4 @@
-"""`catalog`."""
+"""`firstspin catalog`: loads a table or a music folder into the catalogue."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

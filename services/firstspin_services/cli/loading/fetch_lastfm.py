@@ -40,13 +40,13 @@ def fetch_lastfm(
     For either, first get its permission: partners@last.fm.
     """
     from firstspin.clients.lastfm import API_URL, Lastfm
-    from firstspin.clients.lastfm_folder import Collection
+    from firstspin.clients.lastfm_folder import LastfmFolder
     from firstspin.readers import read_groups
 
     if not (key := os.environ.get(KEY_VARIABLE, "").strip()):
         raise InputError(f"Set {KEY_VARIABLE} to your Last.fm API key.")
     with Lastfm(key, API_URL if api_url is None else api_url, rate) as lastfm:
-        collection = Collection(folder, lastfm, totals_only)
+        collection = LastfmFolder(folder, lastfm, totals_only)
         named = dict.fromkeys(seed or ()) | (read_groups(users) if users else {})
         if not named and not collection.users:
             raise InputError("Say whom to fetch, with --users FILE or --seed USER.")

@@ -51,8 +51,8 @@ def _report(history: "History") -> dict[str, Any]:
         "artists": counts["artist"].n_unique(),
         "rows": counted.rows,
         "duplicates": counted.duplicates,
-        "first": _moment(counted.first),
-        "last": _moment(counted.last),
+        "first": _iso_time(counted.first),
+        "last": _iso_time(counted.last),
         "files": len(history.files),
         "columns": history.files[0].table.columns,
         "skipped": dict(history.skipped),
@@ -67,7 +67,7 @@ def _report(history: "History") -> dict[str, Any]:
     return report
 
 
-def _moment(seconds: float | None) -> str | None:
+def _iso_time(seconds: float | None) -> str | None:
     return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 

@@ -1,4 +1,4 @@
-"""`replay`."""
+"""`firstspin replay`: loads recorded history into a running system."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,9 +14,9 @@ from firstspin_services.cli.output import JsonFlag, note, print_json, progress
 from firstspin_services.cli.reading import with_read_options
 
 if TYPE_CHECKING:
-    from firstspin.clients.backfill import Outcome
+    from firstspin.clients.backfill import SendSummary
     from firstspin.clients.gateway import Client
-    from firstspin.clients.imports.plans import Plan
+    from firstspin.clients.imports.plans import ImportPlan
     from firstspin.clients.paced import Replay
     from firstspin.readers import ReadOptions
 
@@ -49,7 +49,7 @@ def replay(
     """Send history through a running system, and return once it is applied."""
     from firstspin.clients.backfill import Sender
     from firstspin.clients.gateway import Client
-    from firstspin.clients.imports.plans import Plan, imports_of
+    from firstspin.clients.imports.plans import ImportPlan, imports_of
     from firstspin.pictures import picture_files
     from firstspin.readers import read_groups, read_together
 
@@ -65,7 +65,7 @@ def replay(
     with Client.from_environment() as client:
         client.call("PATCH", "/v1/users", json=[])  # fails early if the key cannot write
         imports, sender = imports_of(client), Sender(client)
-        plans = [Plan(client, history, imports, new) for history in histories]
+        plans = [ImportPlan(client, history, imports, new) for history in histories]
         if speed and any(plan.rows for plan in plans):
             played = _play(client, plans, pictures, speed)
             sender, pictures = played.sender, played.unsent_avatars
@@ -81,7 +81,7 @@ def replay(
 
 
 def _play(
-    client: "Client", plans: "list[Plan]", pictures: dict[str, Path], speed: float
+    client: "Client", plans: "list[ImportPlan]", pictures: dict[str, Path], speed: float
 ) -> "Replay":
     import polars as pl
 
@@ -112,7 +112,9 @@ def _play(
     return played
 
 
-def _report(outcome: "Outcome", plans: "list[Plan]", kinds: Sequence[str], as_json: bool) -> None:
+def _report(
+    outcome: "SendSummary", plans: "list[ImportPlan]", kinds: Sequence[str], as_json: bool
+) -> None:
     from firstspin.readers.rows import NOBODY, SKIPS
 
     skipped = Counter[str]()

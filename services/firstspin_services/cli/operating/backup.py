@@ -1,4 +1,4 @@
-"""`export` and `import`."""
+"""`firstspin export` and `import`: all state to a file, and back."""
 
 import gzip
 import os

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from firstspin_services.cli.operating.operate import call, moment
+from firstspin_services.cli.operating.operate import call, utc_text
 from firstspin_services.cli.output import JsonFlag, note, print_json, print_table
 
 commands = typer.Typer()
@@ -21,7 +21,7 @@ def _show(models: dict[str, Any], as_json: bool) -> None:
         (
             each["version"],
             serving if each["version"] == models["serving"] else "",
-            moment(each["trained_at"]),
+            utc_text(each["trained_at"]),
             f"{each['listeners']:,}",
             f"{each['artists']:,}",
             f"{each['seconds']:.1f} s",

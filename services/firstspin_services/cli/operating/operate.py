@@ -19,7 +19,7 @@ def call(method: str, path: str, **request: Any) -> Any:
         return client.call(method, path, **request)
 
 
-def moment(seconds: float) -> str:
+def utc_text(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
@@ -99,7 +99,7 @@ def dead_letters(
         print("There are no dead letters.")
     else:
         rows = [
-            (moment(each["at"]), each["topic"], each["reason"], each["record"][:80])
+            (utc_text(each["at"]), each["topic"], each["reason"], each["record"][:80])
             for each in result["items"]
         ]
         title = f"{len(rows):,} of {result['total']:,} dead letters"

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from firstspin.errors import InputError
-from firstspin_services.cli.operating.operate import call, moment
+from firstspin_services.cli.operating.operate import call, utc_text
 from firstspin_services.cli.output import JsonFlag, note, print_json, print_table
 
 commands = typer.Typer()
@@ -50,4 +50,4 @@ def list_holders(as_json: JsonFlag = False) -> None:
     elif not holders:
         print("Nobody has a token.")
     else:
-        print_table(["User", "Issued"], [(h["user"], moment(h["issued_at"])) for h in holders])
+        print_table(["User", "Issued"], [(h["user"], utc_text(h["issued_at"])) for h in holders])

@@ -1,4 +1,4 @@
-"""`demo`."""
+"""`firstspin demo`: a temporary system with a simulated community."""
 
 import tempfile
 from typing import Annotated

@@ -31,16 +31,16 @@ def topics(
 
 
 async def _survey(create: bool) -> list[dict[str, Any]]:
+    from firstspin.bus.kafka.brokers import open_brokers
     from firstspin.bus.kafka.connection import Connection
-    from firstspin.bus.kafka.logs import open_logs
     from firstspin.settings import Settings
     from firstspin.settings.kafka import KafkaSettings
 
-    async with open_logs(Connection(Settings.read(), KafkaSettings.read())) as logs:
-        created = await logs.create_own_topics() if create else []
-        extents = await logs.extents(logs.own_topics)
+    async with open_brokers(Connection(Settings.read(), KafkaSettings.read())) as brokers:
+        created = await brokers.create_own_topics() if create else []
+        extents = await brokers.extents(brokers.own_topics)
     found = []
-    for name in logs.own_topics:
+    for name in brokers.own_topics:
         sizes = [each.end - each.start for (topic, _), each in extents.items() if topic == name]
         state = "created" if name in created else "exists" if sizes else "missing"
         found.append(

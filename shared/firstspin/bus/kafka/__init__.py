@@ -10,9 +10,9 @@ from aiokafka.errors import MessageSizeTooLargeError
 
 from firstspin.bus.consumer import Consumer
 from firstspin.bus.kafka.backlog import Backlog
+from firstspin.bus.kafka.brokers import Brokers, open_brokers
 from firstspin.bus.kafka.connection import Connection
-from firstspin.bus.kafka.feed import Feed, Source
-from firstspin.bus.kafka.logs import Logs, open_logs
+from firstspin.bus.kafka.feed import Feed, TopicOptions
 from firstspin.bus.kafka.outbox import relay
 from firstspin.bus.kafka.radio import RadioFormat
 from firstspin.bus.kafka.readers import run_broadcast, run_member
@@ -29,12 +29,16 @@ EVENTS_A_BATCH = 200  # few enough that a batch of pictures is no stall
 
 class KafkaBus:
     def __init__(
-        self, database: Database, connection: Connection, logs: Logs, producer: AIOKafkaProducer
+        self,
+        database: Database,
+        connection: Connection,
+        brokers: Brokers,
+        producer: AIOKafkaProducer,
     ) -> None:
         self._database = database
         self._connection = connection
         self._settings = connection.settings
-        self._logs = logs
+        self._brokers = brokers
         self._producer = producer
         self._positions = Positions(database)
         self._backlog = Backlog(self._positions)
@@ -61,7 +65,7 @@ class KafkaBus:
         async with asyncio.TaskGroup() as tasks:
             for consumer in consumers:
                 tasks.create_task(self._follow(consumer))
-            # Each is relayed by the service that gives it, so no other needs to be running.
+            # A service relays its own events from Redis to Kafka, so it depends on no other.
             for topic in given:
                 tasks.create_task(relay(self._database, self, topic))
 
@@ -69,20 +73,20 @@ class KafkaBus:
         settings = self._settings
         topic = settings.prefix + consumer.topic.name
         if consumer.subscription.broadcast:
-            return run_broadcast(self._connection, self._logs, topic, consumer)
+            return run_broadcast(self._connection, self._brokers, topic, consumer)
 
         group = f"{settings.prefix}firstspin.{consumer.service}.{consumer.topic.name}"
-        sources = {topic: Source(consumer.topic.decode)}
+        options = {topic: TopicOptions(consumer.topic.decode)}
         if consumer.topic is not LISTENING_EVENTS:
             from firstspin.bus.kafka.agents import run_agent  # faust is slow to import
 
-            feed = Feed(consumer, sources, EVENTS_A_BATCH, self._logs, self._positions)
+            feed = Feed(consumer, options, EVENTS_A_BATCH, self._brokers, self._positions)
             return run_agent(self._connection, group, feed)
 
         if settings.radio_topic:
             from_latest = settings.radio_start == "latest"
-            sources[settings.radio_topic] = Source(RadioFormat(settings).decode, from_latest)
-        feed = Feed(consumer, sources, LISTENS_A_BATCH, self._logs, self._positions)
+            options[settings.radio_topic] = TopicOptions(RadioFormat(settings).decode, from_latest)
+        feed = Feed(consumer, options, LISTENS_A_BATCH, self._brokers, self._positions)
         return run_member(self._connection, group, feed)
 
 
@@ -92,22 +96,23 @@ async def kafka_bus(
 ) -> AsyncIterator[KafkaBus]:
     settings = settings or KafkaSettings.read()
     connection = Connection(database.settings, settings)
-    async with open_logs(connection) as logs:
-        await _require_topics(logs, settings)
-        # Not idempotent: that would retry for ever, and deliver a write long after it had been
-        # refused. One batch of a partition is in flight at a time, and handlers ignore repeats.
+    async with open_brokers(connection) as brokers:
+        await _require_topics(brokers, settings)
+        # An idempotent producer would retry for ever, and might deliver a write long after the
+        # gateway had refused it. None is needed: a partition has one batch in flight at a time,
+        # which keeps the order, and handlers ignore repeats.
         producer = AIOKafkaProducer(**connection.options(acks="all", max_batch_size=256_000))
         async with connection.started(producer):
-            yield KafkaBus(database, connection, logs, producer)
+            yield KafkaBus(database, connection, brokers, producer)
 
 
-async def _require_topics(logs: Logs, settings: KafkaSettings) -> None:
+async def _require_topics(brokers: Brokers, settings: KafkaSettings) -> None:
     if radio := settings.radio_topic:
-        if radio in logs.own_topics:
+        if radio in brokers.own_topics:
             raise InputError(f"firstspin has a topic {radio} too: set FIRSTSPIN_KAFKA_PREFIX.")
-        if await logs.missing([radio]):
+        if await brokers.missing([radio]):
             raise InputError(f"FIRSTSPIN_KAFKA_RADIO_TOPIC is {radio}, which does not exist.")
     if settings.create_topics:
-        await logs.create_own_topics()
-    elif missing := await logs.missing(logs.own_topics):
+        await brokers.create_own_topics()
+    elif missing := await brokers.missing(brokers.own_topics):
         raise InputError(f"The topic {missing[0]} does not exist: run `firstspin topics --create`.")

@@ -2,6 +2,9 @@
 
 Its driver hands over each fetch as one event, so a batch needs no timer and no work per record.
 faust's acknowledgements are off: it would commit past a record whose handler failed.
+
+faust has no public way to pass on a whole fetch, or to use a consumer that is configured here. So
+the classes below override private methods of its driver, and pyproject.toml pins its minor version.
 """
 
 import asyncio

@@ -4,12 +4,12 @@ from collections import defaultdict, deque
 
 from aiokafka import TopicPartition
 
-from firstspin.bus.kafka.feed import read_marks
+from firstspin.bus.kafka.feed import read_bookmarks
 from firstspin.store.transport.positions import Positions
 
 
 class Backlog:
-    """Kafka gives lag in records, and one of these holds from one listen to a thousand."""
+    """Kafka's own lag is in records. That is no measure, as one holds up to a thousand listens."""
 
     def __init__(self, positions: Positions) -> None:
         self._positions = positions
@@ -22,11 +22,11 @@ class Backlog:
         self._size += size
 
     async def size_in_bytes(self) -> int:
-        marks = await read_marks(self._positions, "listening", list(self._sent))
-        for partition, mark in marks.items():
-            is_made_anew = self._topic_ids.get(partition, mark.topic_id) != mark.topic_id
-            self._topic_ids[partition] = mark.topic_id
+        bookmarks = await read_bookmarks(self._positions, "listening", list(self._sent))
+        for partition, bookmark in bookmarks.items():
+            is_made_anew = self._topic_ids.get(partition, bookmark.topic_id) != bookmark.topic_id
+            self._topic_ids[partition] = bookmark.topic_id
             sent = self._sent[partition]
-            while sent and (is_made_anew or sent[0][0] < mark.offset):
+            while sent and (is_made_anew or sent[0][0] < bookmark.offset):
                 self._size -= sent.popleft()[1]
         return self._size

@@ -62,7 +62,7 @@ class Connection:
 
     @asynccontextmanager
     async def request(self) -> AsyncIterator[None]:
-        """What is done inside ends in time, or raises UnavailableError."""
+        """Raises UnavailableError if the block takes too long, or if Kafka reports an error."""
         try:
             async with asyncio.timeout(self.settings.timeout):
                 yield
@@ -81,7 +81,10 @@ class Connection:
             await stop(client)
 
     async def check(self) -> None:
-        """Name what keeps every broker out of reach, which aiokafka only logs."""
+        """If no broker can be reached, raise an error that says why.
+
+        aiokafka's clients only log the cause, so this uses its undocumented `create_conn`.
+        """
         try:
             hosts = collect_hosts(self._brokers, randomize=False)
         except ValueError:
@@ -111,7 +114,7 @@ class _Reader(AIOKafkaConsumer):  # type: ignore[misc]
     async def start(self) -> None:
         await super().start()
         # If records sit unread for 0.1 s, aiokafka starts a long poll without their partition,
-        # whose next records must then wait for it to time out.
+        # whose next records must then wait for it to time out. No public option sets that time.
         self._fetcher._prefetch_backoff = 60
 
     async def stop(self) -> None:
@@ -119,6 +122,7 @@ class _Reader(AIOKafkaConsumer):  # type: ignore[misc]
             await asyncio.sleep(0)  # its tasks must have begun before they can end cleanly
             await super().stop()
         finally:
+            # If `stop` is cancelled, it leaves its connections open. Nothing public closes them.
             await self._client.close()
 
 

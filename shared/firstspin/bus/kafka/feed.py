@@ -19,7 +19,7 @@ from aiokafka import ConsumerRecord, TopicPartition
 from firstspin.bus import Record
 from firstspin.bus.cancelling import raise_if_cancelled
 from firstspin.bus.consumer import Consumer
-from firstspin.bus.kafka.logs import Extent, Logs
+from firstspin.bus.kafka.brokers import Brokers, Extent
 from firstspin.errors import UnavailableError
 from firstspin.retry import until_it_works
 from firstspin.store.transport.positions import Position, PositionMovedError, Positions
@@ -30,7 +30,7 @@ FRAME_BYTES = 5  # a Schema Registry puts a zero byte and the schema's number be
 log = logging.getLogger(__name__)
 
 
-class Mark(NamedTuple):
+class Bookmark(NamedTuple):
     """The next offset to read, in one incarnation of a topic."""
 
     topic_id: str
@@ -44,13 +44,13 @@ def position_name(service: str, partition: TopicPartition) -> str:
     return f"kafka:{partition.topic}/{service}/{partition.partition}"
 
 
-async def read_marks(
+async def read_bookmarks(
     positions: Positions, service: str, partitions: Sequence[TopicPartition]
-) -> dict[TopicPartition, Mark]:
-    """Those that are stored."""
+) -> dict[TopicPartition, Bookmark]:
+    """The service's bookmark in each of these partitions. Those that have none are left out."""
     stored = await positions.read([position_name(service, each) for each in partitions])
     pairs = ((each, text.split()) for each, text in zip(partitions, stored, strict=True) if text)
-    return {each: Mark(topic_id, int(offset)) for each, (topic_id, offset) in pairs}
+    return {each: Bookmark(topic_id, int(offset)) for each, (topic_id, offset) in pairs}
 
 
 def as_records(partition: TopicPartition, fetched: Sequence[ConsumerRecord]) -> list[Record]:
@@ -66,7 +66,7 @@ def as_records(partition: TopicPartition, fetched: Sequence[ConsumerRecord]) -> 
     ]
 
 
-class Source(NamedTuple):
+class TopicOptions(NamedTuple):
     """How to read one Kafka topic."""
 
     decode: Callable[[bytes], Any]
@@ -84,20 +84,20 @@ class Feed:
     def __init__(
         self,
         consumer: Consumer[Any],
-        sources: Mapping[str, Source],
+        options: Mapping[str, TopicOptions],
         batch_records: int,
-        logs: Logs,
+        brokers: Brokers,
         positions: Positions,
     ) -> None:
-        self.topics = list(sources)
+        self.topics = list(options)
         self._consumer = consumer
-        self._sources = sources
+        self._options = options
         self._batch_records = batch_records
-        self._logs = logs
+        self._brokers = brokers
         self._positions = positions
         self._assigned: Sequence[TopicPartition] | None = None
         self._reassigned = asyncio.Event()
-        self._waiting: dict[TopicPartition, Mark] = {}  # behind their end at the last check
+        self._waiting: dict[TopicPartition, Bookmark] = {}  # behind their end at the last check
         self._is_busy = False
 
     def assign(self, partitions: Sequence[TopicPartition] | None) -> None:
@@ -112,15 +112,15 @@ class Feed:
         self._is_busy = True
         try:
             if not await self._deliver(partition, fetched) and (
-                mark := await self._mark(partition)
+                bookmark := await self._bookmark(partition)
             ):
-                await reader.seek(partition, mark.offset)
+                await reader.seek(partition, bookmark.offset)
         finally:
             self._is_busy = False
         raise_if_cancelled()
 
     async def watch(self, reader: Reader) -> NoReturn:
-        """Notice what no arriving record would show, and report progress."""
+        """Report progress, and look for lost records and stalls, which no fetch would show."""
         while True:
             is_new = self._reassigned.is_set()
             self._reassigned.clear()
@@ -131,57 +131,57 @@ class Feed:
                     await self._reassigned.wait()
 
     async def _deliver(self, partition: TopicPartition, fetched: Sequence[ConsumerRecord]) -> bool:
-        """False if the reader is out of step."""
-        if (mark := await self._mark(partition)) is None:
+        """Deliver the records from the bookmark on. False if the reader must be sent back there."""
+        if (bookmark := await self._bookmark(partition)) is None:
             return False
-        if not await self._follows_on(partition, mark, fetched[0]):
+        if not await self._follows_on(partition, bookmark, fetched[0]):
             return False
-        first_new = bisect_left(fetched, mark.offset, key=attrgetter("offset"))
+        first_new = bisect_left(fetched, bookmark.offset, key=attrgetter("offset"))
         for start in range(first_new, len(fetched), self._batch_records):
             batch = fetched[start : start + self._batch_records]
-            before, mark = mark, Mark(mark.topic_id, batch[-1].offset + 1)
+            before, bookmark = bookmark, Bookmark(bookmark.topic_id, batch[-1].offset + 1)
             try:
                 await self._consumer.deliver(
                     as_records(partition, batch),
-                    self._step(partition, before, mark),
-                    self._sources[partition.topic].decode,
+                    self._step(partition, before, bookmark),
+                    self._options[partition.topic].decode,
                 )
             except PositionMovedError:
                 return False
         return True
 
     async def _follows_on(
-        self, partition: TopicPartition, mark: Mark, first: ConsumerRecord
+        self, partition: TopicPartition, bookmark: Bookmark, first: ConsumerRecord
     ) -> bool:
-        if mark.offset > 0 and first.offset <= mark.offset:
+        if bookmark.offset > 0 and first.offset <= bookmark.offset:
             return True
         # At 0, the record may also be left over from a topic that has since been made anew.
         with suppress(UnavailableError):
-            due = await self._logs.first_between(partition, mark.offset, first.offset + 1)
+            due = await self._brokers.first_between(partition, bookmark.offset, first.offset + 1)
             return bool(due and (due.offset, due.timestamp) == (first.offset, first.timestamp))
         return False
 
     async def _check(self, reader: Reader, is_new: bool) -> None:
         if (partitions := self._assigned) is None:
             return
-        # Read before the ends, a position is past one only if records are gone.
-        marks = await read_marks(self._positions, self._consumer.service, partitions)
-        extents = await self._logs.extents(self.topics)
+        # Bookmarks are read first, so one is past its partition's end only if records are gone.
+        bookmarks = await read_bookmarks(self._positions, self._consumer.service, partitions)
+        extents = await self._brokers.extents(self.topics)
         if missing := set(self.topics) - {each.topic for each in extents}:
             raise UnavailableError(f"The topic {min(missing)} does not exist.")
         lag, waiting, is_stalled = 0, {}, False
         for partition in filter(extents.__contains__, partitions):
-            extent, stored = extents[partition], marks.get(partition)
+            extent, stored = extents[partition], bookmarks.get(partition)
             with suppress(PositionMovedError):
-                mark = stored or await self._open(partition, extents)
-                mark = await self._skip_what_is_gone(partition, mark, extent)
-                if self._waiting.get(partition) == mark and not self._is_busy:
-                    is_stalled |= await self._unstick(reader, partition, mark, extent)
-                elif is_new or mark != stored:
-                    await reader.seek(partition, mark.offset)
-                if mark.offset < extent.end:
-                    waiting[partition] = mark
-                    lag += extent.end - mark.offset
+                bookmark = stored or await self._open(partition, extents)
+                bookmark = await self._skip_what_is_gone(partition, bookmark, extent)
+                if self._waiting.get(partition) == bookmark and not self._is_busy:
+                    is_stalled |= await self._unstick(reader, partition, bookmark, extent)
+                elif is_new or bookmark != stored:
+                    await reader.seek(partition, bookmark.offset)
+                if bookmark.offset < extent.end:
+                    waiting[partition] = bookmark
+                    lag += extent.end - bookmark.offset
         self._waiting = waiting
         if self._is_busy or is_stalled:
             self._consumer.lag = lag
@@ -189,56 +189,60 @@ class Feed:
             self._consumer.report(lag)
 
     async def _unstick(
-        self, reader: Reader, partition: TopicPartition, mark: Mark, extent: Extent
+        self, reader: Reader, partition: TopicPartition, bookmark: Bookmark, extent: Extent
     ) -> bool:
-        """True if a record is there that the reader has passed, or cannot get."""
-        if not await self._logs.first_between(partition, mark.offset, extent.end):
-            await self._move(partition, mark, Mark(mark.topic_id, extent.end))
+        """Deal with a partition that is behind its end, and has not moved since the last check.
+
+        If the offsets in between hold no record, the bookmark moves past them. Otherwise the
+        reader is sent back, and the result is True.
+        """
+        if not await self._brokers.first_between(partition, bookmark.offset, extent.end):
+            await self._move(partition, bookmark, Bookmark(bookmark.topic_id, extent.end))
             return False
         name = position_name(self._consumer.service, partition)
-        log.warning("reading again", extra={"position": name, "offset": mark.offset})
-        await reader.seek(partition, mark.offset)
+        log.warning("reading again", extra={"position": name, "offset": bookmark.offset})
+        await reader.seek(partition, bookmark.offset)
         return True
 
     async def _open(
         self, partition: TopicPartition, extents: Mapping[TopicPartition, Extent]
-    ) -> Mark:
+    ) -> Bookmark:
         extent, service = extents[partition], self._consumer.service
         offset = extent.start
-        if self._sources[partition.topic].from_latest:
+        if self._options[partition.topic].from_latest:
             # A partition that is added later is read whole.
             count = str(sum(each.topic == partition.topic for each in extents))
             at_first = await self._positions.open(f"kafka:{partition.topic}/{service}", count)
             offset = extent.end if partition.partition < int(at_first) else offset
-        mark = Mark(extent.topic_id, offset)
-        if await self._positions.open(position_name(service, partition), str(mark)) != str(mark):
+        bookmark = Bookmark(extent.topic_id, offset)
+        stored = await self._positions.open(position_name(service, partition), str(bookmark))
+        if stored != str(bookmark):
             raise PositionMovedError
-        return mark
+        return bookmark
 
     async def _skip_what_is_gone(
-        self, partition: TopicPartition, mark: Mark, extent: Extent
-    ) -> Mark:
-        if mark.topic_id != extent.topic_id:
+        self, partition: TopicPartition, bookmark: Bookmark, extent: Extent
+    ) -> Bookmark:
+        if bookmark.topic_id != extent.topic_id:
             loss = "The topic was made anew, and any records of the old one from here on are lost."
-        elif mark.offset > extent.end:
+        elif bookmark.offset > extent.end:
             loss = f"The partition was cut back to offset {extent.end}, so it is read again."
-        elif mark.offset < extent.start:
-            loss = (
-                f"Kafka deleted offsets {mark.offset} to {extent.start - 1} before they were read."
-            )
+        elif bookmark.offset < extent.start:
+            first, last = bookmark.offset, extent.start - 1
+            loss = f"Kafka deleted offsets {first} to {last} before they were read."
         else:
-            return mark
-        place = f"{partition.topic}/{partition.partition}/{mark.offset}"
-        await self._consumer.bury(Record(b"", b"", time.time(), place), loss)
-        return await self._move(partition, mark, Mark(extent.topic_id, extent.start))
+            return bookmark
+        place = f"{partition.topic}/{partition.partition}/{bookmark.offset}"
+        await self._consumer.dead_letter(Record(b"", b"", time.time(), place), loss)
+        return await self._move(partition, bookmark, Bookmark(extent.topic_id, extent.start))
 
-    async def _mark(self, partition: TopicPartition) -> Mark | None:
-        read = partial(read_marks, self._positions, self._consumer.service, [partition])
+    async def _bookmark(self, partition: TopicPartition) -> Bookmark | None:
+        read = partial(read_bookmarks, self._positions, self._consumer.service, [partition])
         return (await until_it_works(read)).get(partition)
 
-    async def _move(self, partition: TopicPartition, before: Mark, after: Mark) -> Mark:
+    async def _move(self, partition: TopicPartition, before: Bookmark, after: Bookmark) -> Bookmark:
         await self._positions.advance(self._step(partition, before, after))
         return after
 
-    def _step(self, partition: TopicPartition, before: Mark, after: Mark) -> Position:
+    def _step(self, partition: TopicPartition, before: Bookmark, after: Bookmark) -> Position:
         return Position(position_name(self._consumer.service, partition), str(before), str(after))

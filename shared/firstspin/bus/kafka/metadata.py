@@ -84,8 +84,8 @@ class Description(NamedTuple):
 
 
 async def describe(client: AIOKafkaClient, names: Iterable[str]) -> dict[str, Description]:
-    """Those of the topics that exist. Asking never creates one."""
-    while (broker := client.get_random_node()) is None:  # one that is still starting lists none
+    """Describes those of the named topics that exist. Asking never creates one."""
+    while (broker := client.get_random_node()) is None:  # none is listed while Kafka starts
         await client.force_metadata_update()
         await asyncio.sleep(0.1)
     response = await client.send(broker, _Request(names))

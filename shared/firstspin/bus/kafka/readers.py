@@ -10,9 +10,9 @@ from aiokafka.errors import KafkaError
 
 from firstspin.bus.cancelling import raise_if_cancelled
 from firstspin.bus.consumer import Consumer
+from firstspin.bus.kafka.brokers import Brokers
 from firstspin.bus.kafka.connection import Connection
 from firstspin.bus.kafka.feed import CHECK_SECONDS, Feed, as_records
-from firstspin.bus.kafka.logs import Logs
 from firstspin.errors import UnavailableError
 from firstspin.retry import every, until_it_works
 
@@ -30,14 +30,14 @@ async def run_member(connection: Connection, group: str, feed: Feed) -> None:
 
 
 async def run_broadcast(
-    connection: Connection, logs: Logs, topic: str, consumer: Consumer[Any]
+    connection: Connection, brokers: Brokers, topic: str, consumer: Consumer[Any]
 ) -> NoReturn:
     """Read every partition from its present end, in no group."""
     reader = connection.reader()
     reader.subscribe([topic])
 
     async def report() -> None:
-        extents = await logs.extents([topic])
+        extents = await brokers.extents([topic])
         if not extents or not extents.keys() <= reader.assignment():
             raise UnavailableError(f"The topic {topic} is not being read.")
         async with connection.request():

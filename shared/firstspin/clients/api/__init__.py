@@ -141,7 +141,10 @@ def _subscription(user: str | None) -> dict[str, Any]:
 
 
 def _events_in(unfinished: bytearray, chunk: bytes) -> list[RecommendationsReady]:
-    """The events that the chunk completes. httpx's own lines also end at a U+2028 in a name."""
+    """The events that the chunk completes. The rest of the chunk is kept in `unfinished`.
+
+    httpx's `iter_lines` will not do, because it also ends a line at a U+2028 inside a name.
+    """
     *lines, unfinished[:] = (unfinished + chunk).split(b"\n")
     data = [line.removeprefix(b"data:") for line in lines if line.startswith(b"data:")]
     return [msgspec.json.decode(each, type=RecommendationsReady) for each in data]

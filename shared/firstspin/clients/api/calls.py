@@ -62,7 +62,7 @@ class Call(Generic[T]):
 
     @property
     def passing_faults(self) -> tuple[type[UnavailableError], ...]:
-        """Those after which it is safe to send the request again."""
+        """The faults after which it is safe to send the request again."""
         return (LaterError, NoAnswerError) if self.is_repeatable else (NotSentError,)
 
     def read(self, response: httpx.Response) -> T:

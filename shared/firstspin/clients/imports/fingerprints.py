@@ -42,7 +42,7 @@ class Fingerprints:
 
     @classmethod
     def of(cls, history: History) -> list[Self]:
-        """For each file that has untimed rows."""
+        """The fingerprints of each file of the history that has untimed rows."""
         found = []
         for file, frames in groupby(history.by_file(skips=True), itemgetter(0)):
             rows = pl.concat(_digested(frame.filter(IS_UNTIMED)) for _, frame in frames)
@@ -75,7 +75,11 @@ class Fingerprints:
         )
 
     def rows_of(self, record: FileRecord) -> Mask:
-        """For each user, their first or else their last rows, if those are all that they had."""
+        """Marks the rows that an earlier file, of which this is the record, had too.
+
+        The record has a sum of digests for each user. It is matched against the user's first rows
+        here, or else their last rows, since a file grows at one end or the other.
+        """
         sums, last = np.frombuffer(record.users, np.uint64), self._last_of_user
         first, places = np.append(0, last[:-1] + 1), np.arange(len(self.rows))
         from_top, from_end = (is_among(each, sums) for each in self._running_sums)
@@ -98,7 +102,7 @@ class Fingerprints:
 
     @cached_property
     def _running_sums(self) -> tuple[Digests, Digests]:
-        """Of each user's digests, from their first row and from their last. They wrap around."""
+        """Running sums of each user's digests, forwards and backwards, modulo 2**64."""
         digests, last = self.digests[self._by_user], self._last_of_user
         running, lengths = np.cumsum(digests), np.diff(last, prepend=-1)
         before = np.append(np.uint64(0), running[last[:-1]])

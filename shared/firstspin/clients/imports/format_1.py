@@ -30,7 +30,11 @@ def origin(digest: str) -> str:
 
 
 def was_replayed(history: History, origins: Collection[str]) -> bool:
-    """Format 1 had another rule for whose a file is, and took side files for listening."""
+    """Whether this very input was replayed into format 1.
+
+    Its digest is also worked out as it was then. That version had another rule for which user a
+    file belongs to, and it read an export's side files as listening.
+    """
     if not origins or origin(history.digest) in origins:
         return bool(origins)
     sides = [source for source, _ in history.passed_over if is_side_file(source.path)]
@@ -45,12 +49,13 @@ def was_replayed(history: History, origins: Collection[str]) -> bool:
     return origin(digest.hexdigest()) in origins
 
 
-class Search:
+class EarlierStateSearch:
     """Tries what a file or folder could have been before it grew, until a digest is known."""
 
     def __init__(self, history: History) -> None:
         self._history, self._room = history, MAX_BYTES_HASHED
-        # Whether finding nothing shows that the input is new. Only lines can be taken off again.
+        # Whether finding nothing proves that the input is new. It does only for a single file of
+        # lines, since no other input can be cut back to every earlier state.
         self.is_conclusive = [file.table.unit for file in history.files] == ["line"]
         self.is_conclusive &= history.files[0].source.sheet is None
 

@@ -32,8 +32,11 @@ def imports_of(client: Client) -> KnownImports:
     return msgspec.convert(client.call("GET", "/v1/imports"), KnownImports)
 
 
-class Plan:
-    """Raises InputError if what is new cannot be told. It adds its own record to `imports`."""
+class ImportPlan:
+    """Works out which rows of a history to send, and adds a record of this import to `imports`.
+
+    Raises InputError if the new rows cannot be told from those that were sent before.
+    """
 
     def __init__(
         self, client: Client, history: History, imports: KnownImports, as_new: bool
@@ -75,7 +78,10 @@ class Plan:
 
     @contextmanager
     def recorded(self) -> Iterator[None]:
-        """Around the sending. If that is cut off, the record lets a later version finish it."""
+        """Send the rows inside this block. It saves the record first, and marks it finished after.
+
+        So if sending is cut off, the next replay can finish it, even if the file has grown since.
+        """
         for digest in self._unsaved:
             self._save(digest)
         yield
@@ -91,7 +97,7 @@ class Plan:
             yield self._identified(frame).select(*SCHEMA_WITH_SKIPS, "key")
 
     def _identified(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The ids are those that format 1 stored, so their forms must not change."""
+        """Adds each row's `id` and `key`. Format 1 stored such ids, so keep their forms."""
         key, row = pl.lit(self.history.digest), pl.col("row")
         if self.summary.is_timed and not self.summary.totals:
             return frame.with_columns(key=key)
@@ -101,7 +107,8 @@ class Plan:
             frame = frame.filter(~pl.col("is_known").fill_null(False)).with_columns(pair=_PAIR)
             frame = frame.join(self._adding_to, "pair", "left", maintain_order="left")
             key, row = pl.col("key").cast(str).fill_null(key), pl.coalesce("first_row", "row")
-            # Totals add up only within one import, so a further one joins the first's.
+            # Totals add up only within one import. So a further total for the same user and artist
+            # is sent under the key of the import that had the first.
             total_key = pl.when(_IS_UNDATED_TOTAL).then("total_key").cast(str).fill_null(key)
         is_total = pl.col("plays").is_not_null()
         return frame.with_columns(
@@ -133,7 +140,7 @@ class Plan:
         return name, folder
 
     def _compare(self, files: list[Fingerprints], versions: Versions) -> list[Fingerprints]:
-        """Finds the rows of earlier versions. Returns the files that have others too."""
+        """Notes which rows earlier versions had. Returns the files that still have rows to send."""
         found, with_news, recounted = [self._earlier], [], [self._recounted]
         for file in files:
             rows = file.rows["row"].to_numpy()
@@ -180,7 +187,7 @@ class Plan:
         """Records what the files were when format 1 loaded them. False if that cannot be told."""
         if not (unrecorded := {*origins} - {*map(format_1.origin, self._records)}):
             return True
-        search = format_1.Search(self.history)
+        search = format_1.EarlierStateSearch(self.history)
         if not (state := search.longest_among(unrecorded)):
             return search.is_conclusive
         digest, lines = state

@@ -40,7 +40,8 @@ class Versions:
     def within(self, file: Fingerprints, oldest_too: bool) -> Iterator[tuple[Version, Mask]]:
         """The versions whose rows the file holds, the newest first, and which rows those are.
 
-        Without `oldest_too`, the file's own versions end at the first that was finished.
+        Unless `oldest_too` is set, versions at the file's own path are given only as far back as
+        the latest one whose import finished.
         """
         if not self._all:
             return
@@ -52,8 +53,9 @@ class Versions:
         for place in sorted(shared.keys() - self._taken, reverse=True):
             version = self._all[place]
             is_own = version.file.path == file.path
-            if is_settled if is_own else version.file.path in self._paths:
-                continue  # the latter is a version of the file beside this one
+            belongs_to_another_file = not is_own and version.file.path in self._paths
+            if belongs_to_another_file or (is_own and is_settled):
+                continue
             is_latest = self._latest_at.get(file.path) == place
             mask = file.rows_of(version.file)
             is_nested = not (mask & ~explained).any()
@@ -80,7 +82,7 @@ def _is_version(file: Fingerprints, version: Version, mask: Mask, is_expected: b
 def _refuse_doubt(
     file: Fingerprints, version: Version, mask: Mask, explained: Mask, is_latest: bool
 ) -> None:
-    """If rows that the version also had are about to count as new, and may well not be."""
+    """Raises InputError if rows would count as new, though this version may have had them."""
     samples = np.frombuffer(version.file.samples, np.uint64)
     is_open = is_among(file.digests, samples) & ~explained
     if not is_open.any() or (mask.sum() == version.file.rows and explained[mask].all()):

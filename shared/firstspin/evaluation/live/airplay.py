@@ -70,7 +70,10 @@ class RadioQuality(PlayedThrough):
 
 
 def pack_tracks(tracks: Sequence[OnAir], habits: Mapping[int, Habit]) -> bytes:
-    """As rows of AIRED, without tickets that the radio did not write. The habits learn of them."""
+    """Pack the tracks as rows of AIRED, and update each listener's habit.
+
+    A track is left out if its ticket is not one that the radio wrote.
+    """
     rows = []
     for track in tracks:
         if label := Label.of(track.ticket):
@@ -126,7 +129,7 @@ def _figures(latest: Aired, treated: Aired, control: Aired) -> PlayedThrough:
 
 
 def _share(aired: Aired) -> Estimate:
-    """Of tracks played through. It has no interval with too few listeners to resample."""
+    """The share of tracks played through. With too few listeners, it has no interval."""
     heard = np.bincount(aired["bucket"], minlength=BUCKETS)
     played = np.bincount(aired["bucket"], ~aired["skipped"], BUCKETS)
     share = float(played.sum() / heard.sum())

@@ -18,7 +18,7 @@ def difference_between(ours: Estimate, theirs: Estimate) -> Estimate:
 
 
 def bounds(estimate: Estimate) -> tuple[float, float] | tuple[None, None]:
-    """Its interval, if it has one."""
+    """The ends of an estimate's interval, or two Nones if it has no interval."""
     if math.isfinite(estimate.low) and math.isfinite(estimate.high):
         return estimate.low, estimate.high
     return None, None

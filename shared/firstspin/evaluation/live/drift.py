@@ -14,8 +14,11 @@ from scipy import stats
 from firstspin.evaluation.live.quality import Drift
 from firstspin.evaluation.live.windows import BUCKETS, SOURCES, Scored
 
-SPANS = (600, 1_600, 8_000)  # of latest lists: a sharp fall shows in few, rare hits need many
-REFERENCE_LISTS = 20_000  # before a span; it takes at least as many as the span has
+# How many of the latest lists are judged together. A sharp fall shows in few lists, but where hits
+# are rare it takes many.
+SPANS = (600, 1_600, 8_000)
+# A span is compared with up to this many lists before it, and never with fewer than it has itself.
+REFERENCE_LISTS = 20_000
 LOOK_EVERY = 200  # lists; every look is a chance of a false alarm
 SIGNIFICANCE = 1e-5
 WORRYING_RATIO = 0.9
@@ -70,14 +73,15 @@ def _compare(latest: _Lists, before: _Lists) -> list[Drift]:
     sources = np.repeat(SOURCES, 2)
 
     def is_beyond_chance(kinds: NDArray[np.bool_]) -> bool:
-        # One user's lists are alike, so users are the sample. The shares are uncertain too.
+        # One user's lists are not independent, so the test is over users. The earlier lists are
+        # part of it, because the shares that were learned from them are uncertain too.
         weights = kinds * outcomes / np.maximum(outcomes_before, 1)
         surplus, surplus_before = (
             lists.by_bucket(weight[lists.kind] * (lists.hits - shares[lists.kind] * lists.outcomes))
             for lists, weight in ((latest, kinds), (before, weights))
         )
         by_user = stats.ttest_1samp(surplus - surplus_before, 0, alternative="less").pvalue
-        # The t-test alone is too bold where hits are rare.
+        # Where hits are rare, the t-test alone would raise false alarms.
         by_count = stats.poisson.cdf(hits @ kinds, shares * outcomes @ kinds)
         return bool(max(by_user, by_count) < SIGNIFICANCE)
 

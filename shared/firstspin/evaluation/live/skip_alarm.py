@@ -22,7 +22,8 @@ SIGNIFICANCE = 1e-5
 FEWEST_IN_A_SITUATION = 30  # earlier tracks, to learn its chance from
 FEWEST_LISTENERS = 10
 LONG_SESSION = 30  # tracks; each of a listener's tracks counts for less beyond it
-UNSEEN_HABIT = 0.5  # of a rise in the skips that habits predict, how much more may come with it
+# When the audience's habits predict more skips, this share of that rise is allowed on top.
+UNSEEN_HABIT = 0.5
 RARE_SKIPS = 0.05  # keeps a skip's weight finite where none was expected
 
 

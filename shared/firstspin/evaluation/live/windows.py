@@ -21,7 +21,8 @@ Verdict = Literal["no-data", "steady", "drifting"]
 DAY = 86_400
 TOP = 20  # places that are judged, however long the list
 KEPT_LISTS = 50_000  # for each signal, once scored
-BUCKETS = 256  # A score names no user, only one of these. Intervals resample them.
+# A score does not name its user, only one of this many buckets of users. Intervals resample those.
+BUCKETS = 256
 
 # What a user did: their first play of an artist, or the play that made a like.
 OUTCOME = np.dtype([("time", "<u4"), ("artist", "<i4"), ("signal", "u1")])

@@ -32,8 +32,7 @@ class Plan:
         for name in self.names:
             if name not in MODELS:
                 raise InputError(f"there is no model {name!r}: choose from {', '.join(MODELS)}")
-        if not self.folds or not set(self.folds) <= set(range(FOLDS)):
-            raise InputError(f"folds are numbered from 0 to {FOLDS - 1}")
+        check_folds(self.folds)
 
     @property
     def names(self) -> list[str]:
@@ -50,7 +49,7 @@ class Fold:
     users: Numbers  # rows of the whole table
 
     def scores(self, revealed: Numbers) -> Scores:
-        """For a listener of whom only these likes are known, and not how often they played each."""
+        """Every item's score for a listener of whom these likes are known, but no playcounts."""
         plays = np.full(len(revealed), self.training.like_after + 1, np.int32)
         evidence = Evidence(played=revealed, plays=plays, liked=revealed)
         if len(revealed) and self.model.wants_peers(evidence):
@@ -68,14 +67,14 @@ class Fold:
 def fitted_folds(
     table: Interactions, plan: Plan, advance: Callable[[float], None]
 ) -> Iterator[Fold]:
-    """Each model on each fold. `advance` is told of each when it has been scored."""
+    """Yields each model, fitted for each fold. `advance` is called once that has been scored."""
     listeners = np.flatnonzero(np.diff(table.likes.indptr))
     if len(listeners) < FOLDS:
         raise InputError(
             f"an evaluation needs {FOLDS} users with a like, which is more than "
             f"{table.like_after} plays, but there are {len(listeners)}: see --like-after"
         )
-    fold_of = deal(list(table.users or [""] * table.shape[0]), listeners)
+    fold_of = assign_folds(list(table.users or [""] * table.shape[0]), listeners)
     # In this order an artist's first fans are a random sample of them.
     shuffled = np.random.default_rng(plan.seed).permutation(table.shape[0])
     can_score = np.isin(shuffled, listeners) & np.isin(fold_of[shuffled], plan.folds)
@@ -90,8 +89,13 @@ def fitted_folds(
 
 
 def shuffled_likes(table: Interactions, user: int, seed: int) -> Numbers:
-    """In the order in which they are revealed, which is the same for every model."""
+    """A user's likes in the order in which they are revealed, which is the same for every model."""
     return np.random.default_rng([seed, user]).permutation(table.liked_by(user))
+
+
+def check_folds(folds: Sequence[int]) -> None:
+    if not folds or not set(folds) <= set(range(FOLDS)):
+        raise InputError(f"folds are numbered from 0 to {FOLDS - 1}")
 
 
 def folds_in(text: str) -> list[int]:
@@ -105,8 +109,8 @@ def folds_in(text: str) -> list[int]:
     )
 
 
-def deal(ids: Sequence[str], listeners: NDArray[np.intp]) -> NDArray[np.intp]:
-    """(users,) each one's fold: their id modulo 5, as is usual, if that fills every fold."""
+def assign_folds(ids: Sequence[str], listeners: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Each user's fold: their id modulo 5 if that fills every fold, or else each fold in turn."""
     if all(each.isdecimal() for each in ids):
         folds = np.array([int(each[-1]) % FOLDS for each in ids])
         if np.bincount(folds[listeners], minlength=FOLDS).min() > len(listeners) / FOLDS / 2:

@@ -8,7 +8,7 @@ from firstspin.arrays import Numbers
 from firstspin.errors import InputError
 from firstspin.evaluation.metrics import ndcg, precision, r_precision
 from firstspin.evaluation.models.folds import Plan, fitted_folds
-from firstspin.evaluation.models.results import Results, Tally
+from firstspin.evaluation.models.results import Observations, Results
 from firstspin.models.interactions import Interactions
 from firstspin.models.ranking import top
 from firstspin.preferences import fold as folded
@@ -35,7 +35,7 @@ def evaluate_local(
     plan: Plan,
     advance: Callable[[float], None] = lambda fits: None,
 ) -> Results:
-    tally = Tally(plan)
+    observations = Observations(plan)
     local_likes = {city: table.likes[:, items] for city, items in cities.items()}
     for fold in fitted_folds(table, plan, advance):
         for city, items in cities.items():
@@ -53,12 +53,12 @@ def evaluate_local(
                     "precision_at_1": precision(hits, 1),
                 }
                 for condition in (city, ALL):
-                    tally.add(condition, fold.name, user, **metrics)
+                    observations.add(condition, fold.name, user, **metrics)
     method = (
         "For each city, a user's likes of its artists are hidden and their other likes revealed. "
         "Only that city's items are ranked, all of them. Users need a like of each kind."
     )
-    results = tally.results("Local music", method, [ALL, *cities])
+    results = observations.results("Local music", method, [ALL, *cities])
     if not results.sections:
         raise InputError("no user likes both a local item and one from elsewhere")
     return results

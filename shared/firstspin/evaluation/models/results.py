@@ -73,7 +73,7 @@ class Results:
 
     def finding(self, input_name: str) -> str:
         """One sentence on how the best model does against the baseline."""
-        # A section of "all" sums the others up. Without one, they lead up to the last.
+        # Report the section that covers everything. If there is none, report the last one.
         section = self.sections[0 if self.sections[0].condition.startswith("all") else -1]
         baseline = self.plan.baseline
         metric = next(iter(section.models[baseline].metrics))
@@ -122,8 +122,11 @@ class Results:
         return _HEADINGS[metric].format(n=self.plan.n)
 
 
-class Tally:
-    """Every model must be given the same observations in the same order, to be paired."""
+class Observations:
+    """Collects each model's figures, user by user.
+
+    Models are compared in pairs, so each must be given the same users in the same order.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan

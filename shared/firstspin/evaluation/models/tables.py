@@ -45,7 +45,10 @@ def with_rated_likes(table: Interactions) -> Interactions:
 
 
 def _items_of_rows(table: Interactions, catalog: pl.DataFrame) -> Iterable[list[int]]:
-    """A history that has ids but no names calls its artists by their ids."""
+    """For each row of the catalogue, the table's items by that artist.
+
+    The artist's id is tried too, because a history that has no names calls artists by their ids.
+    """
     items = defaultdict(list)
     for item, name in enumerate(table.items or ()):
         items[artist_key(name.partition("\t")[0])].append(item)

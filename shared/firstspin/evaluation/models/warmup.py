@@ -6,7 +6,7 @@ import numpy as np
 
 from firstspin.evaluation.metrics import ndcg, precision
 from firstspin.evaluation.models.folds import Plan, fitted_folds, shuffled_likes
-from firstspin.evaluation.models.results import Results, Tally
+from firstspin.evaluation.models.results import Observations, Results
 from firstspin.models.interactions import Interactions
 
 REVEALED = (0, 1, 3, 10)
@@ -19,7 +19,7 @@ def evaluate_warmup(
     revealed: Sequence[int] = REVEALED,
 ) -> Results:
     conditions = {count: "1 like" if count == 1 else f"{count} likes" for count in revealed}
-    tally = Tally(plan)
+    observations = Observations(plan)
     for fold in fitted_folds(table, plan, advance):
         for user in fold.users:
             likes = shuffled_likes(table, user, plan.seed)
@@ -27,7 +27,7 @@ def evaluate_warmup(
                 known, hidden = likes[:count], likes[count:]
                 if len(hidden):
                     hits = np.isin(fold.top(fold.scores(known), plan.n, known), hidden)
-                    tally.add(
+                    observations.add(
                         condition,
                         fold.name,
                         user,
@@ -38,4 +38,4 @@ def evaluate_warmup(
         f"A user reveals so many of their likes, drawn at random, and a list of {plan.n} other "
         "items is scored against the rest. Users with nothing left to hide are skipped."
     )
-    return tally.results("Warm-up", method, list(conditions.values()))
+    return observations.results("Warm-up", method, list(conditions.values()))

@@ -11,7 +11,7 @@ from firstspin.arrays import Numbers, Scores, numbers
 from firstspin.errors import InputError
 from firstspin.evaluation.metrics import precision
 from firstspin.evaluation.models.folds import Fold, Plan, fitted_folds, shuffled_likes
-from firstspin.evaluation.onboarding.results import Outcome, Results, Screens
+from firstspin.evaluation.onboarding.results import NewcomerResult, Results, Screens
 from firstspin.evaluation.pictures.avatars import Avatars
 from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.evidence import Evidence
@@ -32,23 +32,26 @@ def evaluate_onboarding(
     advance: Callable[[float], None] = lambda folds: None,
 ) -> Results:
     """With `avatars`, only users who have a usable one are scored, with it and without."""
-    outcomes: dict[str, list[Outcome]] = defaultdict(list)
+    outcomes: dict[str, list[NewcomerResult]] = defaultdict(list)
     for fold in fitted_folds(table, replace(plan, models=(), baseline="hybrid"), advance):
         assert isinstance(fold.model, Hybrid)
         hybrid, newcomers = fold.model, dict.fromkeys(fold.users.tolist(), Evidence())
         if avatars:
             pictures, newcomers = _pictures(table, fold, avatars, plan.seed)
             hybrid = replace(hybrid, pictures=pictures)
-        radio = _Radio(fold, hybrid, ListenerSample.drawn_from(fold.training, plan.seed), screens)
+        sample = ListenerSample.drawn_from(fold.training, plan.seed)
+        recommender = _FoldRecommender(fold, hybrid, sample, screens)
         for user, start in newcomers.items():
             likes = shuffled_likes(table, user, plan.seed)
             known, hidden = np.split(likes, [len(likes) // 2])
             if not len(known):
                 continue
-            for method, evidence in radio.after_each_method(start, known):
-                listed = fold.top(radio.scores(evidence), plan.n, known)
+            for method, evidence in recommender.after_each_method(start, known):
+                listed = fold.top(recommender.scores(evidence), plan.n, known)
                 hits = np.isin(listed, hidden)
-                outcomes[method].append(Outcome(precision(hits, plan.n), len(evidence.picked)))
+                outcomes[method].append(
+                    NewcomerResult(precision(hits, plan.n), len(evidence.picked))
+                )
     if not outcomes:
         needs = "two likes and a usable avatar" if avatars else "two likes"
         raise InputError(f"nobody can be scored: no user of these folds has {needs}")
@@ -56,7 +59,7 @@ def evaluate_onboarding(
 
 
 @dataclass(frozen=True)
-class _Radio:
+class _FoldRecommender:
     """What a radio would answer if it had only a fold's training users."""
 
     fold: Fold

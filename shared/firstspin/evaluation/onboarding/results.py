@@ -31,8 +31,8 @@ class Screens:
     size: int = 12
 
 
-class Outcome(NamedTuple):
-    """Of one way of asking, for one newcomer."""
+class NewcomerResult(NamedTuple):
+    """How one way of asking worked for one newcomer."""
 
     precision: float
     picks: int
@@ -58,7 +58,7 @@ class Results:
     @classmethod
     def of(
         cls,
-        outcomes: Mapping[str, Sequence[Outcome]],
+        outcomes: Mapping[str, Sequence[NewcomerResult]],
         plan: Plan,
         screens: Screens,
         descriptor: str | None,

@@ -50,7 +50,7 @@ class Avatars:
         max_bytes: int = MAX_BYTES,
         max_pixels: int = MAX_PIXELS,
     ) -> Self:
-        """Describe each user's file. Users who are not evaluated still show what is generic."""
+        """Describe every file, even of users who are not scored, to see which are widely shared."""
         measures: dict[str, Codes] = {}
         unreadable = {}
         users = list(files)

@@ -5,7 +5,7 @@ import numpy as np
 from firstspin.arrays import Ragged, numbers
 from firstspin.errors import InputError
 from firstspin.evaluation.pictures.avatars import Avatars
-from firstspin.evaluation.pictures.study import Fold, Panel, Results, Study
+from firstspin.evaluation.pictures.study import Panel, PanelFold, Study, UserResults
 from firstspin.evaluation.pictures.sweep import hits_by_k
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.interactions import Interactions
@@ -40,7 +40,7 @@ def evaluate_picture(
 
 
 def _hits(
-    table: Interactions, panel: Panel, fold: Fold, place: int, n: int, *models: PictureTaste
+    table: Interactions, panel: Panel, fold: PanelFold, place: int, n: int, *models: PictureTaste
 ) -> list[int]:
     """What each model would serve one user as a newcomer, held against what they like."""
     user = panel.scored[place]
@@ -55,7 +55,7 @@ def _hits(
     return [len(set(served.tolist()).intersection(liked.tolist())) for served in lists]
 
 
-def _random_hits(table: Interactions, n: int) -> Results:
+def _random_hits(table: Interactions, n: int) -> UserResults:
     """Each user's expected hits in `n` draws from the artists that anyone else likes."""
     fans = table.community.fans
     on_offer = np.count_nonzero(fans) - table.likes @ (fans == 1).astype(float)

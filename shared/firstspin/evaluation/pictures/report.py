@@ -96,7 +96,7 @@ def report(studies: Sequence[Study], input_name: str) -> "Report":
 
 
 def _lowest_gain(study: Study) -> float:
-    """Where the gain's axis ends. A handful of neighbors lose by far more than many can win."""
+    """The bottom of the gain's axis. The large losses at a small k would flatten the curve."""
     chosen = study.gain(study.results["picture"])
     return min(-max(point.gain.high for point in study.curve), 1.5 * chosen.low)
 

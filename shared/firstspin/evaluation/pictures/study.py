@@ -19,13 +19,19 @@ from firstspin.models.pictures.taste import PictureTaste
 FOLDS = 10
 MAX_SCORED = 10_000
 MAX_SWEPT = 10_000_000  # scored users × neighbors: every possible k, up to 3,000 users
-MARKS = (1, 2, 5, 10, 15, 25, 35, 50, 75, *range(100, 500, 50), 500, 750, *range(1000, 3000, 500))
+# The numbers of neighbors at which a report's curve has a point.
+CURVE_KS = (
+    *(1, 2, 5, 10, 15, 25, 35, 50, 75),
+    *range(100, 500, 50),
+    *(500, 750),
+    *range(1000, 3000, 500),
+)
 
-Results = NDArray[np.float64]  # one for each scored user
+UserResults = NDArray[np.float64]  # one for each scored user
 
 
 @dataclass(frozen=True)
-class Fold:
+class PanelFold:
     """Some of the scored users, and everyone whom a descriptor or a model may learn from."""
 
     places: list[int]  # in `Panel.scored`
@@ -41,7 +47,7 @@ class Panel:
     users: Sequence[str]
     pictured: Numbers  # all who have a usable avatar
     scored: Numbers  # all of those, or a sample; in random order
-    folds: list[Fold]
+    folds: list[PanelFold]
     neighbors: Numbers  # (scored, the largest k)
     k: int
     seed: int
@@ -56,11 +62,11 @@ class Panel:
             held_out = scored[places]
             known = np.setdiff1d(pictured, held_out)
             codes = avatars.descriptor.encode(measures, known, seed)
-            folds.append(Fold(places.tolist(), known, codes))
+            folds.append(PanelFold(places.tolist(), known, codes))
             neighbors[places] = nearest(avatars.descriptor, codes, held_out, pictured, largest_k)
         return cls(avatars, users, pictured, scored, folds, neighbors, min(k, largest_k), seed)
 
-    def fit(self, fold: Fold, likes: Weights) -> PictureTaste:
+    def fit(self, fold: PanelFold, likes: Weights) -> PictureTaste:
         """A model that has never seen the fold's users."""
         name = self.avatars.descriptor.name
         return PictureTaste.fit(name, fold.codes[fold.known], likes[fold.known], self.seed)
@@ -83,7 +89,7 @@ class Study:
     n: int  # the length of a list; 1 for the guess of a group
     panel: Panel
     picture_by_k: NDArray[np.float64]  # (scored, the largest k); column 0 is k = 1
-    others: Mapping[str, Results]
+    others: Mapping[str, UserResults]
     baseline: str  # which of `others` a gain is measured against
 
     @cached_property
@@ -91,20 +97,20 @@ class Study:
         return self.panel.avatars.coverage(self.panel.users)
 
     @property
-    def results(self) -> dict[str, Results]:
+    def results(self) -> dict[str, UserResults]:
         return {"picture": self.picture_by_k[:, self.panel.k - 1], **self.others}
 
-    def mean(self, results: Results) -> Estimate:
+    def mean(self, results: UserResults) -> Estimate:
         return intervals.mean(results, seed=self.panel.seed)
 
-    def gain(self, results: Results) -> Estimate:
+    def gain(self, results: UserResults) -> Estimate:
         return intervals.gain(results, self.others[self.baseline], seed=self.panel.seed)
 
     @cached_property
     def curve(self) -> list[Point]:
         largest = self.picture_by_k.shape[1]
-        marks = sorted({self.panel.k, largest, *(k for k in MARKS if k < largest)})
-        columns = {k: self.picture_by_k[:, k - 1] for k in marks}
+        ks = sorted({self.panel.k, largest, *(k for k in CURVE_KS if k < largest)})
+        columns = {k: self.picture_by_k[:, k - 1] for k in ks}
         return [Point(k, self.mean(column), self.gain(column)) for k, column in columns.items()]
 
     def as_json(self) -> dict[str, Any]:

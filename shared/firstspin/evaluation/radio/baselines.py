@@ -1,4 +1,7 @@
-"""The usual ways to foretell the next track. Some need other people's rows, as no model may."""
+"""The usual ways to predict the next track.
+
+Some keep other people's listens. A served model may not, since it must hold nothing of one user.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -58,7 +61,7 @@ class _Plays:
         return scores
 
     def rules(self, latest: Numbers) -> Scores:
-        """What followed the latest tracks, each time by one over its distance."""
+        """Scores each track that has followed the latest ones, higher the sooner it followed."""
         places, back = self._places(latest[:RULE_SOURCES])
         distances = np.arange(1, RULE_REACH + 1)
         later = places[:, None] + distances
@@ -78,7 +81,7 @@ class _Plays:
         return [(likeness[each], self.tracks[starts[each] : ends[each]]) for each in best]
 
     def _places(self, tracks: Numbers) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Every play of these tracks, and which of them it is."""
+        """The position of every play of these tracks, and for each its index in `tracks`."""
         order, ordered = self._by_track
         starts, ends = ordered.searchsorted(tracks), ordered.searchsorted(tracks, "right")
         places = [order[start:end] for start, end in zip(starts, ends, strict=True)]

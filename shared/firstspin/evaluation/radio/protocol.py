@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from firstspin.arrays import Numbers, numbers
 from firstspin.errors import InputError
-from firstspin.evaluation.models.folds import FOLDS, deal
+from firstspin.evaluation.models.folds import FOLDS, assign_folds, check_folds
 from firstspin.evaluation.radio.baselines import Baselines
 from firstspin.evaluation.radio.logs import Logs
 from firstspin.listen_log import Log
@@ -38,11 +38,10 @@ class RadioPlan:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if not self.folds or not set(self.folds) <= set(range(FOLDS)):
-            raise InputError(f"folds are numbered from 0 to {FOLDS - 1}")
+        check_folds(self.folds)
 
     def moments_of(self, user: str, log: Log) -> list[Moment]:
-        """Each has a week of the log still to come."""
+        """Random moments of a user's log, each with at least a week of the log still to come."""
         last = int(np.searchsorted(log["time"], log["time"][-1] - WEEK_SECONDS))
         return list(
             moments(log, self.moments, last, np.random.default_rng([self.seed, mark(user)]))
@@ -76,7 +75,7 @@ class Station:
         return cls(model, table, model.tracks.repertoire(facts))
 
     def lists(self, moment: Moment) -> list[Numbers]:
-        """For each of TASKS."""
+        """The tracks that would be served at this moment, as one list for each of TASKS."""
         played, counts = np.unique_counts(played_through(moment.past, "artist"))
         plays = numbers(counts)
         evidence = Evidence(played, plays, played[plays > self.table.like_after], log=moment.past)
@@ -97,7 +96,7 @@ def evaluate_radio(
     """Columns user, rows (before the moment), model, and the precision at each of TASKS."""
     if len(data.users) < FOLDS:
         raise InputError(f"an evaluation needs {FOLDS} users, but there are {len(data.users)}")
-    fold_of = deal([user.lstrip("u") for user in data.users], np.arange(len(data.users)))
+    fold_of = assign_folds([user.lstrip("u") for user in data.users], np.arange(len(data.users)))
     order = np.random.default_rng(plan.seed).permutation(len(data.users)).tolist()
     drawn: dict[int, list[Moment]] = {}
     for user in (user for user in order if fold_of[user] in plan.folds):

@@ -31,7 +31,7 @@ METHOD = (
 
 @dataclass(frozen=True)
 class Lead:
-    """Of the served ranker over the best baseline."""
+    """How far the served ranker is ahead of the best baseline."""
 
     baseline: str
     gain: Estimate

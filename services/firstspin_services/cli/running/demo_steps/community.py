@@ -26,7 +26,7 @@ def load_community(client: Client, listeners: int, folder: Path) -> SimulatedCom
     with progress("Simulated plays and skips", len(sessions)) as advance:
         backfill.send_history(client, read(folder / "sessions.csv"), advance)
     with progress("Simulated pictures", listeners) as advance:
-        backfill.send_avatars(client, picture_files(folder / "avatars"), advance)
+        backfill.Sender(client).send_avatars(picture_files(folder / "avatars"), advance)
 
     catalog = community.catalog.join(
         community.tracks.group_by("artist").agg("track"), on="artist", maintain_order="left"

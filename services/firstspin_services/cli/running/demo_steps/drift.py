@@ -79,19 +79,21 @@ class SimulatedPast:
     def _report(self) -> Any:
         """Print the figures, once the monitor has scored every list."""
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not self._is_whole(quality := self._client.call("GET", "/v1/quality")):
+        while not self._is_all_scored(quality := self._client.call("GET", "/v1/quality")):
             if time.monotonic() > deadline:
                 raise UnavailableError("The monitor has not scored the simulated lists in time.")
             time.sleep(0.1)
-        fast = quality["discovery"]
-        ratio = fast["drift"]["hit_ratio"]
+        discovery = quality["discovery"]
+        ratio = discovery["drift"]["hit_ratio"]
         print(
-            f"{fast['lists']:>7,} {fast['served']:>8.4f} {fast['popular']:>8.4f} "
+            f"{discovery['lists']:>7,} {discovery['served']:>8.4f} {discovery['popular']:>8.4f} "
             f"{'n/a' if ratio is None else f'{ratio:.0%}':>18}  {quality['drift']}",
             flush=True,
         )
         return quality
 
-    def _is_whole(self, quality: Any) -> bool:
-        fast = quality["discovery"]
-        return bool(fast["overall"]["lists"] + fast["control"]["lists"] >= self._replay.lists)
+    def _is_all_scored(self, quality: Any) -> bool:
+        discovery = quality["discovery"]
+        return bool(
+            discovery["overall"]["lists"] + discovery["control"]["lists"] >= self._replay.lists
+        )

@@ -23,7 +23,7 @@ class Extent(NamedTuple):
     end: int
 
 
-class Logs:
+class Brokers:
     def __init__(self, connection: Connection, reader: AIOKafkaConsumer) -> None:
         self._connection = connection
         self._reader = reader
@@ -33,6 +33,7 @@ class Logs:
     async def describe(self, topics: Collection[str]) -> dict[str, Description]:
         try:
             async with self._connection.request():
+                # aiokafka has no public way to send a request of one's own on a consumer's client.
                 return await describe(self._reader._client, topics)
         except NotImplementedError:
             raise InputError("The brokers give no topic ids: Kafka 2.8 is needed.") from None
@@ -42,7 +43,7 @@ class Logs:
         return [topic for topic in topics if topic not in existing]
 
     async def extents(self, topics: Collection[str]) -> dict[TopicPartition, Extent]:
-        """Of every partition of those topics that exist."""
+        """Where each partition of these topics starts and ends. Missing topics are left out."""
         ids = {
             TopicPartition(topic, index): description.id
             for topic, description in (await self.describe(topics)).items()
@@ -56,7 +57,10 @@ class Logs:
     async def first_between(
         self, partition: TopicPartition, start: int, end: int
     ) -> ConsumerRecord | None:
-        """Compaction and transactions leave offsets that hold no record."""
+        """The first record from offset `start` until just before `end`.
+
+        There may be none, since compaction and transactions leave offsets that hold no record.
+        """
         async with self._spare_reader() as reader, self._connection.request():
             reader.assign([partition])
             reader.seek(partition, start)
@@ -68,7 +72,7 @@ class Logs:
 
     @asynccontextmanager
     async def _spare_reader(self) -> AsyncIterator[AIOKafkaConsumer]:
-        """Kept for the next call unless it fails, since every transaction leaves a gap to check."""
+        """Lends a reader. It is kept for reuse, since every transaction leaves a gap to check."""
         is_new = not self._spares
         options = {"auto_offset_reset": "none", "fetch_max_wait_ms": 10}
         reader = self._connection.reader(None, **options) if is_new else self._spares.pop()
@@ -98,8 +102,8 @@ class Logs:
         try:
             async with self._connection.request():
                 await admin.start()
-                brokers = len((await admin.describe_cluster())["brokers"])
-                copies = settings.replication or min(3, brokers)
+                broker_count = len((await admin.describe_cluster())["brokers"])
+                copies = settings.replication or min(3, broker_count)
                 config["min.insync.replicas"] = str(max(1, copies - 1))
                 response = await admin.create_topics(
                     [NewTopic(name, settings.partitions, copies, None, config) for name in missing]
@@ -117,12 +121,12 @@ class Logs:
 
 
 @asynccontextmanager
-async def open_logs(connection: Connection) -> AsyncIterator[Logs]:
+async def open_brokers(connection: Connection) -> AsyncIterator[Brokers]:
     await connection.check()
     reader = connection.reader()
     async with connection.started(reader):
-        logs = Logs(connection, reader)
+        brokers = Brokers(connection, reader)
         try:
-            yield logs
+            yield brokers
         finally:
-            await logs.close()
+            await brokers.close()
