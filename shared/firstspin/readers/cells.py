@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from firstspin.readers.layouts import Layout
+from firstspin.readers.sources import Source
 
 SAMPLE_ROWS = 200
 TOO_FEW, TOO_MANY = "too few columns", "too many columns"
@@ -15,12 +16,15 @@ _ODD = r'^[\x00-\x20"\s]|^$|[\x00-\x20\s]$|[\xa0\p{M}\u1100-\u11ff]'  # the last
 
 @dataclass(frozen=True)
 class Table:
+    """A file whose layout is known, and where in it each field is."""
+
+    source: Source
     layout: Layout
     headings: Sequence[str]
     found: Mapping[str, int]  # field -> its place among the headings
     sample: Sequence[Sequence[str | None]]  # the first rows, with every column
     reader: Callable[["Table"], Iterator[pl.DataFrame]]
-    unit: str = "line"  # what `line` counts
+    unit: str = "line"  # what the column `line` counts, for messages
 
     @property
     def columns(self) -> dict[str, str]:
@@ -33,6 +37,14 @@ class Table:
     def values(self, place: int) -> list[str]:
         """The filled cells of one column of the sample."""
         return [cell for row in self.sample if place < len(row) and (cell := row[place])]
+
+    def values_of(self, field: str) -> list[str]:
+        return self.values(self.found[field]) if field in self.found else []
+
+    def deriving(self, **fields: pl.Expr) -> "Table":
+        """The same table with these fields worked out from others."""
+        derived = {**self.layout.derived, **fields}
+        return replace(self, layout=replace(self.layout, derived=derived))
 
     def reading(self, field: str, place: int | None) -> "Table":
         """The same table with a field taken from another column, or from none."""

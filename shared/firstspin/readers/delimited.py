@@ -14,7 +14,8 @@ import polars as pl
 
 from firstspin.errors import InputError
 from firstspin.readers.cells import TOO_FEW, TOO_MANY, tidy
-from firstspin.readers.sources import MAX_LINES_IN_ROW, Source, ahead, occurrences
+from firstspin.readers.sources import MAX_LINES_IN_ROW, Source, occurrences
+from firstspin.readers.threads import map_in_threads
 
 _QUOTED = r' *"(?:[^"]|"")*" *'
 _SHAPES = (("plays", r"\d"), ("time", r"\d|^ *$"))
@@ -60,7 +61,7 @@ class Grid:
     def frames(self, source: Source) -> Iterator[pl.DataFrame]:
         line = 1
         try:
-            for frame in ahead(map(self._cells, ahead(source.blocks()))):
+            for frame in map_in_threads(self._cells, source.blocks()):
                 is_filled = pl.any_horizontal(pl.col(*self.places).is_not_null())
                 yield frame.with_row_index("line", line).filter(
                     is_filled, pl.col("line") >= self.first_line

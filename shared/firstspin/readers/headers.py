@@ -66,6 +66,7 @@ def _headers(
 def _table(source: Source, layout: Layout, headings: list[str], grid: Grid, rows: Rows) -> Table:
     sample = [row for row in rows[grid.first_line - 1 :] if row != headings]
     return Table(
+        source,
         layout,
         headings,
         grid.places,

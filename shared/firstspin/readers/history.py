@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path, PurePosixPath
 
 import polars as pl
@@ -12,11 +12,13 @@ from xxhash import xxh3_128
 
 from firstspin.errors import InputError
 from firstspin.preferences import MAX_NAME_LENGTH
+from firstspin.readers.cells import Table
 from firstspin.readers.options import DEFAULTS, ReadOptions
-from firstspin.readers.owners import is_side_file, owners, stem
+from firstspin.readers.owners import could_be_people, is_side_file, may_list_music, owners, stem
 from firstspin.readers.recognition import recognise
 from firstspin.readers.rows import NOBODY, SCHEMA, SCHEMA_WITH_SKIPS, SKIPS, Rows
-from firstspin.readers.sources import BLOCK_BYTES, Source, UnrecognisedError, ahead, sources
+from firstspin.readers.sources import BLOCK_BYTES, Source, UnrecognisedError, sources
+from firstspin.readers.threads import prefetched
 from firstspin.readers.twins import OtherSources, without_echoes
 
 EXAMPLES = 3
@@ -71,23 +73,23 @@ class History:
         tables, refusals = [], []
         for source in found:
             try:
-                if is_side_file(source.path):
-                    self.passed_over.append((source, "file of likes or bans"))
-                else:
-                    tables.append((source, recognise(source)))
+                table = None if is_side_file(source.path) else recognise(source)
             except UnrecognisedError as error:
                 refusals.append(error)
                 self.passed_over.append((source, "file not recognised"))
+                continue
+            if table is None:
+                self.passed_over.append((source, "file of likes or bans"))
+            elif _is_anonymous(table) and len(found) > 1 and may_list_music(source.file_path):
+                self.passed_over.append((source, "file that lists music, not plays"))
+            else:
+                tables.append(table)
         if not tables:
             raise next(iter(refusals), InputError(f"{self.path} holds no listening."))
-        # The sheets of a workbook are all its owner's.
-        names = owners(
-            [
-                PurePosixPath(str(source).partition(".xlsx/")[0] if source.sheet else str(source))
-                for source, _ in tables
-            ]
-        )
-        files = [Rows(*each, owner or name) for each, name in zip(tables, names, strict=True)]
+        if not self.options.user:
+            _refuse_sheets_of_people(tables)
+        names = owners([table.source.file_path for table in tables])
+        files = [Rows(table, owner or name) for table, name in zip(tables, names, strict=True)]
         layouts = {(file.owner, file.table.layout.name) for file in files}
         for file in files:
             if (file.owner, file.table.layout.repeats) in layouts:
@@ -173,7 +175,7 @@ class History:
         """The rows to keep. The others are counted."""
         prefix = f"{file.source} " if file.source.is_member else ""
         kept, broken, first = 0, Counter[str](), dict[str, str]()
-        for frame in ahead(file.frames()):
+        for frame in prefetched(file.frames()):
             if frame["reason"].count():
                 skipped = frame.drop_nulls("reason").group_by("reason", maintain_order=True)
                 counts = skipped.agg(pl.len(), pl.col("line").head(EXAMPLES))
@@ -209,6 +211,22 @@ class History:
             raise InputError(
                 f"--user is for one person's export, but {self.path} has both "
                 f"{names[0]!r} and {names[1]!r}."
+            )
+
+
+def _is_anonymous(table: Table) -> bool:
+    """Whether it is a plain table, and not a service's export, and names no user."""
+    return table.layout.name == "table" and "user" not in table.found
+
+
+def _refuse_sheets_of_people(tables: list[Table]) -> None:
+    """The sheets of a workbook are all its owner's, so sheets called Ann and Bob are in doubt."""
+    for workbook, sheets in groupby(filter(_is_anonymous, tables), lambda t: t.source.file_path):
+        names = could_be_people([sheet.source.path.name for sheet in sheets])
+        if len(names) > 1:
+            raise InputError(
+                f"{workbook} has the sheets {names[0]!r} and {names[1]!r}, which name no user: "
+                "add a column of users, or say with --user whose they all are."
             )
 
 

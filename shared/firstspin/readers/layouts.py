@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import polars as pl
@@ -48,7 +48,7 @@ class Layout:
         found = self.find(headings).keys()
         return (
             bool(found)
-            # A service's own file is one person's. With a column of users it is somebody's table.
+            # A service exports one person, so a file with a column of users is not that export.
             and ("user" in self.columns or not self.signs or "user" not in TABLE.find(headings))
             and set(map(key, self.signs)) <= set(map(key, headings))
             and all(found & set(group) for group in self.needs)
@@ -99,8 +99,16 @@ COLUMNS = _aliases(
     ms_played="ms_played",
     seconds_played="seconds_played",
     minutes_played="minutes_played",
+    hours_played="hours_played",
     skipped="skipped skip is_skipped is_skip was_skipped",
-    event="",  # only its values can tell
+    event="",  # no heading is enough: see inference.py
+)
+_TRANSLATED = _aliases(
+    user="benutzer nutzer utilisateur usuario utente gebruiker",
+    artist="interpret künstler artiste artista artiest",
+    track="titel titre título titolo canción brano",
+    time="zeitpunkt horodatage",
+    plays="wiedergaben lectures écoutes reproducciones riproduzioni",
 )
 _SHAPES = {
     "time": r"\D*\d+\W\w+\W+\d+.*|\d{9,}(\.\d+)?|\d{5}\.\d+",
@@ -109,7 +117,18 @@ _SHAPES = {
     "skipped": "[LSls]",
 }
 _SPOTIFY = {"podcast": pl.col("episode").is_not_null() & pl.col("artist").is_null()}
-_WATCHED = "^(Watched|Has visto|Vous avez regardé|Hai guardato|Assistiu a) | (angesehen|bekeken)$"
+# YouTube adds these words, in the account's language, to a title and to an artist's channel.
+_WATCHED = (
+    "^(Watched|Has visto|Se ha visto|Vous avez regardé|Hai guardato|Assistiu a|Obejrzano:) "
+    "| (angesehen|bekeken)$"
+)
+_CHANNEL = r"(.)( [-–] (?i:topic|thema|temat?|sujet|onderwerp|тема)|: tema|VEVO)$"
+_IS_COMMENT = pl.col("artist").str.starts_with("#") & pl.col("time").is_null()
+_ITUNES_HEADINGS = (  # of the title, the artist, the composer and the plays
+    ("Name", "Künstler Interpret Künstler:in", "Komponist", "Wiedergaben"),
+    ("Nom", "Artiste", "Compositeur", "Lectures"),
+    ("Nombre", "Artista", "Compositor", "Reproducciones"),
+)
 _NOW_PLAYING = {"now playing": pl.col("time").is_null() & pl.col("artist").is_not_null()}
 
 TABLE = Layout(
@@ -135,7 +154,10 @@ LAYOUTS = (
         _aliases(artist="#ARTIST", track="#TITLE", skipped="#RATING", time="#TIMESTAMP"),
         signs=("#ARTIST", "#TRACKNUM", "#LENGTH", "#RATING", "#TIMESTAMP"),
         positions=("artist", "-album", "track", "-number", "-length", "skipped", "time"),
-        shapes=_SHAPES,
+        shapes=_SHAPES | {"time": _SHAPES["time"] + "|0?"},  # a player with no clock writes 0
+        # Logs that were joined have comments between their rows.
+        derived={"fault": pl.when(~_IS_COMMENT.fill_null(False)).then("fault")},
+        not_listens={"comment": _IS_COMMENT},
     ),
     Layout(
         "hetrec",
@@ -147,6 +169,8 @@ LAYOUTS = (
         "lastfm-uts",
         {"user": COLUMNS["user"], **_aliases(artist="artist", track="track", time="uts")},
         signs=("uts", "utc_time", "artist"),
+        positions=("time", "-date", "artist", "-mbid", "-album", "-mbid", "track"),
+        shapes=_SHAPES | {"-date": r"\d\d \w{3} \d{4}, \d\d:\d\d"},
         not_listens=_NOW_PLAYING,
     ),
     Layout(
@@ -257,12 +281,22 @@ LAYOUTS = (
         signs=("Name", "Artist", "Composer", "Time"),
         needs=[("plays",)],
     ),
+    *(
+        Layout(
+            "itunes",
+            _aliases(artist=artist, track=title, plays=plays),
+            signs=(title, composer),
+            needs=[("artist",), ("plays",)],
+        )
+        for title, artist, composer, plays in _ITUNES_HEADINGS
+    ),
     Layout(
         "youtube-music",
         _aliases(artist="subtitles.name", track="title", time="time", service="header"),
         signs=("header", "title", "time"),
         derived={
-            "artist": pl.col("artist").str.replace(r"(.)( - (Topic|Thema|Tema)|VEVO)$", "$1"),
+            # YouTube files a track under Release if it has no channel for the artist.
+            "artist": pl.col("artist").replace("Release - Topic", None).str.replace(_CHANNEL, "$1"),
             "track": pl.col("track").str.replace(_WATCHED, ""),
         },
         not_listens={"not music": ~pl.col("service").str.contains(r"^YouTube\sMusic$")},
@@ -299,4 +333,6 @@ LAYOUTS = (
         is_playlist=True,
     ),
     TABLE,
+    # These headings count only if the artist's is one of them, so a table in English keeps its own.
+    replace(TABLE, columns={f: (*COLUMNS[f], *_TRANSLATED.get(f, ())) for f in COLUMNS}),
 )

@@ -23,8 +23,8 @@ def parquet_table(source: Source, layouts: Sequence[Layout]) -> Table | None:
         for layout in layouts:
             if layout.fits(headings := list(cells)):
                 sample = scan.head(SAMPLE_ROWS).select(**cells).collect().rows()
-                frames = partial(_frames, source)
-                return Table(layout, headings, layout.find(headings), sample, frames, "row")
+                found = layout.find(headings)
+                return Table(source, layout, headings, found, sample, _frames, "row")
     return None
 
 
@@ -38,8 +38,8 @@ def _scanning(source: Source) -> Iterator[pl.LazyFrame]:
         raise InputError(f"{source} cannot be read as Parquet: {cause}.") from error
 
 
-def _frames(source: Source, table: Table) -> Iterator[pl.DataFrame]:
-    with _scanning(source) as scan:
+def _frames(table: Table) -> Iterator[pl.DataFrame]:
+    with _scanning(table.source) as scan:
         every_cell = dict(_cells(scan))
         cells = {field: every_cell[heading] for field, heading in table.columns.items()}
         for start in count(0, ROWS_IN_SLICE):

@@ -6,14 +6,16 @@ from dataclasses import replace
 
 from firstspin.errors import InputError
 from firstspin.readers.cells import Table
+from firstspin.readers.events import with_events
+from firstspin.readers.inference import with_inferred_columns
 from firstspin.readers.layouts import COLUMNS, LAYOUTS, TABLE, Layout, key
-from firstspin.readers.leftovers import checked, with_events
 from firstspin.readers.options import ReadOptions
 from firstspin.readers.refusals import refusal
 from firstspin.readers.sources import Source, UnrecognisedError
 from firstspin.readers.tables import open_table
 
-_BY_NAME = {layout.name: layout for layout in LAYOUTS}
+# Layouts that share a name are translations of the first, which is the one that --format means.
+_BY_NAME = {each.name: next(a for a in LAYOUTS if a.name == each.name) for each in LAYOUTS}
 _KINDS_OF_TABLE = dict.fromkeys(["csv", "tsv", "json", "jsonl", "parquet", "xlsx"], TABLE)
 _MAX_COLUMN = 10_000
 
@@ -30,12 +32,12 @@ def recognise(source: Source) -> Table:
         return table
     chosen = {*map(_field, options.columns)}
     if source.is_member and not table.found.keys() & {"user", "time", "day", "plays"}:
-        # An export's other files may hold any columns, and must not stop it.
+        # This may be one of an export's side files, whose odd columns must not refuse it all.
         with suppress(InputError):
-            table = checked(table, source, chosen)
-        if not table.found.keys() & {"time", "day"}:
+            table = with_inferred_columns(table, chosen)
+        if not table.found.keys() & {"time", "day", "plays"}:
             raise UnrecognisedError(f"{source} lists music, but not who played it or when.")
-    table = checked(table, source, chosen)
+    table = with_inferred_columns(table, chosen)
     if not chosen and table.found.keys() <= {"artist", "artist_id", "id"}:
         raise UnrecognisedError(refusal(source, source.head(), _wanted(options)))
     return with_events(table)

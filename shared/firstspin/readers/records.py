@@ -19,6 +19,7 @@ from firstspin.readers.sources import Source
 
 ROWS_IN_FRAME = 50_000
 MAX_DEPTH = 4  # of the objects within a record
+_BETWEEN_DOCUMENTS = rb"\n\}\s*\{"  # as jq prints them, one after another
 Record = dict[str, Any]
 Values = Iterator[tuple[int, Any]]
 
@@ -32,7 +33,7 @@ def is_json(source: Source, head: bytes) -> bool:
 
 def json_table(source: Source, head: bytes, layouts: Sequence[Layout]) -> Table | None:
     has_lines = source.suffix in (".jsonl", ".ndjson") or re.search(rb"\}\s*[\r\n]\s*\{", head)
-    by_line = bool(has_lines) and not head.lstrip().startswith(b"[")
+    by_line = bool(has_lines) and not re.match(rb"\s*(\[|\{\s*\n)", head)
     values = partial(_lines if by_line else _document, source)
     sample = [value for _, value in islice(values(), SAMPLE_ROWS)]
 
@@ -40,24 +41,43 @@ def json_table(source: Source, head: bytes, layouts: Sequence[Layout]) -> Table 
     def first_records(keys: Sequence[str]) -> list[Record]:
         return [*filter(None, islice(_records(sample, keys, {}), SAMPLE_ROWS))]
 
+    def headings_under(keys: Sequence[str]) -> list[str]:
+        return list({heading: None for record in first_records(keys) for heading in record})
+
+    def is_alike(keys: Sequence[str], others: Sequence[str]) -> bool:
+        differing = {*headings_under(keys)} ^ {*headings_under(others)}
+        return all(heading.startswith("parent.") for heading in differing)
+
+    wraps_a_list = not by_line and bool(re.match(rb"(?s)\s*\{.*\[\s*\{", head))
     for layout in layouts:
-        others = _paths_to_lists(sample[0]) if sample and layout.name == "table" else ()
+        is_plain = layout.name == "table"
+        others = [*_paths_to_lists(sample[0])] if sample and is_plain else []
         for keys in (*layout.within, *others):
-            records = first_records(keys)
-            headings = list({heading: None for record in records for heading in record})
-            found = layout.find(headings) if layout.fits(headings) else {}
-            is_sure = found.keys() & {"time", "day", "plays"} or source.options.columns
-            # Tracks under an unknown key may be a library, and a list of artists a user's likes.
-            is_in_doubt = layout.name == "table" and (
-                keys not in layout.within
-                or (not keys and not by_line and bool(re.match(rb"(?s)\s*\{.*\[\s*\{", head)))
-                or ("track" not in found and any(name.startswith("artists") for name in headings))
-            )
-            if found and (is_sure or not is_in_doubt):
-                rows = [[_text(record.get(heading)) for heading in headings] for record in records]
-                frames = partial(_frames, values, keys, by_line)
-                return Table(layout, headings, found, rows, frames, "line" if by_line else "record")
+            headings = headings_under(keys)
+            if not layout.fits(headings):
+                continue
+            found = layout.find(headings)
+            if is_plain and not (found.keys() & {"time", "day", "plays"} or source.options.columns):
+                # With no time or count, these may be a library or a user's favourites.
+                are_lists = "track" not in found and any(h.startswith("artists") for h in headings)
+                if keys not in layout.within or (wraps_a_list and not keys) or are_lists:
+                    continue
+            if keys not in layout.within and len(sample) == 1:
+                alike = [each for each in others if first_records(each) and is_alike(each, keys)]
+                _refuse_several_lists(source, alike)
+            rows = [[_text(each.get(name)) for name in headings] for each in first_records(keys)]
+            frames, unit = partial(_frames, values, keys, by_line), "line" if by_line else "record"
+            return Table(source, layout, headings, found, rows, frames, unit)
     return None
+
+
+def _refuse_several_lists(source: Source, paths: Sequence[Sequence[str]]) -> None:
+    if len(paths) > 1:
+        first, second = (".".join(path)[:40] for path in paths[:2])
+        raise InputError(
+            f"{source} has listens under both {first!r} and {second!r}: put them in one list, "
+            "each with its user."
+        )
 
 
 def _paths_to_lists(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
@@ -82,12 +102,14 @@ def _lines(source: Source) -> Values:
 
 def _document(source: Source) -> Values:
     content = source.whole()
+    if re.match(rb"\s*\{", content) and re.search(_BETWEEN_DOCUMENTS, content):
+        content = bytearray(b"[%b]" % re.sub(_BETWEEN_DOCUMENTS, b"},{", content))
     try:
-        if re.match(rb"\s*\[", content):  # decoded one by one, which takes far less memory
+        if re.match(rb"\s*\[", content):  # decoding the items one by one takes far less memory
             items = msgspec.json.decode(content, type=list[msgspec.Raw])
             yield from enumerate(map(msgspec.json.decode, items), 1)
         else:
-            yield 1, msgspec.json.decode(content)
+            yield from enumerate(_by_row(msgspec.json.decode(content)), 1)
     except UnicodeError as error:
         raise InputError(source.not_utf8()) from error
     except (msgspec.DecodeError, RecursionError) as error:
@@ -95,6 +117,22 @@ def _document(source: Source) -> Values:
         raise InputError(
             f"{source}, which starts {start!r}, is not valid JSON: {error}."
         ) from error
+
+
+def _by_row(document: Any) -> list[Any]:
+    """The records of a table that was saved column by column. Any other document stays whole.
+
+    >>> _by_row({"artist": {"0": "Air", "1": "Muse"}, "plays": [5, 2]})
+    [{'artist': 'Air', 'plays': 5}, {'artist': 'Muse', 'plays': 2}]
+    """
+    columns = [
+        [*each.values()] if isinstance(each, dict) and all(map(str.isdecimal, each)) else each
+        for each in (document.values() if isinstance(document, dict) else ())
+    ]
+    are_flat = all(isinstance(c, list) and c and not isinstance(c[0], dict | list) for c in columns)
+    if len(columns) > 1 and are_flat and len({*map(len, columns)}) == 1:
+        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+    return [document]
 
 
 def _records(value: Any, keys: Sequence[str], around: Record) -> Iterator[Record | None]:

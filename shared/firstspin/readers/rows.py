@@ -13,8 +13,7 @@ from firstspin.names import lead_artist
 from firstspin.preferences import MAX_NAME_LENGTH, MAX_PLAYS, MAX_SECONDS_AHEAD
 from firstspin.readers.cells import Table, tidy
 from firstspin.readers.layouts import COLUMNS, MIN_MS_PLAYED
-from firstspin.readers.numbers import MISSING, milliseconds, numbers, whole_numbers
-from firstspin.readers.sources import Source
+from firstspin.readers.numbers import LENGTH_UNITS, MISSING, milliseconds, numbers, whole_numbers
 from firstspin.readers.tables import named_columns
 from firstspin.readers.times import Times
 
@@ -29,27 +28,37 @@ SCHEMA = pl.Schema(
     }
 )
 SCHEMA_WITH_SKIPS = pl.Schema([*SCHEMA.items(), ("ms_played", pl.Int64), ("skipped", pl.Boolean)])
+_SAYS_SKIPPED = r"(?i)^(s|t|true|y|yes|1|1\.0|x|ja|wahr|oui|vrai|s[iíì]|verdadero)$|^skip|_skip"
+# The reasons why a row is a skip and not a play. `length` is in milliseconds.
 SKIPS = {
     "under 30 s": pl.col("length") < MIN_MS_PLAYED,
-    "skipped": pl.col("skipped").str.contains(r"(?i)^(s|t|true|y|yes|1|1\.0|x)$|^skip|_skip")
-    & pl.col("plays").is_null(),
+    "skipped": pl.col("skipped").str.contains(_SAYS_SKIPPED) & pl.col("plays").is_null(),
 }
 NOBODY = "unknown artist"
-_LENGTHS = {"ms_played": 1, "seconds_played": 1, "minutes_played": 60}
-_LISTED = r"""^\[\s*(?:"((?:[^"\\]|\\.)+)"|'([^']+)')\s*[,\]]"""  # a list that was saved as text
+_QUOTED = r"""(?:"((?:[^"\\]|\\.)+)"|'([^']+)')"""
+# Where the first name is in a list of artists that was saved as text.
+_FIRST_OF_LIST = (
+    rf"^\[\s*{_QUOTED}\s*[,\]]",  # ["Air", "Muse"]
+    rf"""^\[\{{.*?['"]name['"]: ?{_QUOTED}""",  # [{'name': 'Air'}, ...]
+)
+_FIRST_OF_BARE_LIST = r'^\{(?:"([^"]+)"|([^",]+))(?:,.*)?\}$|^([^;&]+);\S'  # {Air,Muse} or Air;Muse
 _MAX_MS_PLAYED = 86_400_000
 
 
 class Rows:
-    def __init__(self, source: Source, table: Table, named_after: str) -> None:
+    """The rows of one file. `named_after` is whose they are if nothing in the file says."""
+
+    def __init__(self, table: Table, named_after: str) -> None:
+        source = table.source
         self.source, self.table = source, table
         order = source.options.date_order or table.layout.date_order
         self._times = Times(str(source), order, self._cells, table.unit)
+        # The reasons to leave a row out that are no sign of a broken file.
         self.not_listens = {"no artist", "never played", "totals row", "repeated header", NOBODY}
         self.not_listens.update(SKIPS, table.layout.not_listens)
         names = (re.fullmatch(r"(?i)date#(.+)", heading) for heading in table.headings)
         self.named_owner = next((name[1] for name in names if name), None)  # as in Date#ann
-        self.owner: str | None = None  # whose the rows are, whatever they say
+        self.owner: str | None = None  # the user of every row, or None if each names its own
         if source.options.user is not None or "user" not in table.found:
             name = source.options.user or self.named_owner or named_after
             self.owner = tidy(pl.Series([name])).item() or None
@@ -58,18 +67,19 @@ class Rows:
         """The fields as they were read, `line`, `is_vague`, and the `reason` to leave a row out."""
         plays_before = 0.0
         for cells in self._cells():
+            times = self._times.parse(cells["time"])
             frame = cells.with_columns(
-                *self._times.parse(cells["time"]),
+                *times,
                 count=whole_numbers(cells["plays"], str(self.source)),
                 score=numbers(cells["rating"]),
-                length=self._lengths(cells),
+                length=self._lengths(cells, times["seconds"]),
             )
             reasons = self._reasons(cells, plays_before)
             if nobodies := _nobodies(cells["artist"]):
                 reasons[NOBODY] = pl.col("artist").is_in(nobodies) & pl.col("artist_id").is_null()
             reasons |= SKIPS
             plays_before += float(frame["count"].sum())
-            # A number is far cheaper to choose than a text, and few rows ever need theirs.
+            # Choosing among numbers, and then looking up the texts, is far quicker.
             which = pl.coalesce(
                 pl.when(applies).then(pl.lit(number, pl.UInt8))
                 for number, applies in enumerate(reasons.values())
@@ -88,17 +98,18 @@ class Rows:
                 reason=pl.col("fault").fill_null(pl.lit(pl.Series(list(reasons))).gather(which)),
             )
 
-    def _lengths(self, cells: pl.DataFrame) -> pl.Expr:
-        lengths = [
-            milliseconds(cells[field], are_seconds=field != "ms_played") * scale
-            for field, scale in _LENGTHS.items()
-            if cells[field].count()
-        ]
+    def _lengths(self, cells: pl.DataFrame, starts: pl.Series) -> pl.Expr:
+        lengths = [milliseconds(cells[each], each) for each in LENGTH_UNITS if cells[each].count()]
+        if "ended_at" in self.table.found:
+            elapsed = self._times.parse(cells["ended_at"])["seconds"] - starts
+            lengths.append(elapsed.set(elapsed < 0, None) * 1000)
         return pl.coalesce(*lengths, pl.lit(None, pl.Float64))
 
     def _cells(self) -> Iterator[pl.DataFrame]:
-        """With every field there, and the time in one column."""
+        """The file's text, with a column for every field, and with day and time joined."""
         layout, found = self.table.layout, self.table.found
+        are_lists = re.search(r"(?i)(artists|names|\(s\))$", self.table.columns.get("artist", ""))
+        list_patterns = [*_FIRST_OF_LIST, *([_FIRST_OF_BARE_LIST] if are_lists else [])]
         for cells in self.table.frames():
             missing = {*COLUMNS, *layout.columns} - set(cells.columns)
             cells = cells.with_columns(pl.lit(None, pl.String).alias(field) for field in missing)
@@ -109,7 +120,7 @@ class Rows:
                 when = pl.when(is_clock).then(pl.col("day") + " " + when).otherwise(when)
                 when = when.fill_null(pl.col("day"))
             if "plays" in found:
-                # Any other date beside plays may be that of a day's count, and those add up.
+                # Only `as_of` dates a total. Another date may mean a day's plays, which add up.
                 when = pl.when(pl.col("plays").is_null()).then(when).otherwise("as_of")
             if layout.names_in:
                 # An id that the list lacks still stands for one artist.
@@ -117,8 +128,9 @@ class Rows:
                 cells = cells.with_columns(
                     artist=known, artist_id=pl.when(known.is_null()).then(artist)
                 )
-            if cells["artist"].str.starts_with("[").any():
-                artist = pl.coalesce(*(artist.str.extract(_LISTED, n) for n in (1, 2)), artist)
+            if are_lists or cells["artist"].str.starts_with("[").any():
+                firsts = (artist.str.extract(each, n) for each in list_patterns for n in (1, 2, 3))
+                artist = pl.coalesce(*firsts, artist)
             if cells["artist_id"].count():
                 artist = artist.fill_null(pl.col("artist_id"))
             yield cells.with_columns(time=when, artist=artist)
@@ -128,7 +140,7 @@ class Rows:
         source = self.source.beside(self.table.layout.names_in or "")
         if source is None:
             raise InputError(f"{self.source} needs {self.table.layout.names_in} beside it.")
-        names = named_columns(source, {"id": (), "name": ()}, ("id", "name"))
+        names = named_columns([source], {"id": (), "name": ()}, ("id", "name"))
         return dict(names.drop_nulls().iter_rows())
 
     def _reasons(self, cells: pl.DataFrame, plays_before: float) -> dict[str, pl.Expr]:
@@ -162,7 +174,7 @@ class Rows:
         if "rating" in found:
             is_given = ~pl.col("rating").str.contains(MISSING)
             reasons["unreadable rating"] = is_given & ~pl.col("score").is_finite().fill_null(False)
-        for field in found.keys() & _LENGTHS:
+        for field in found.keys() & LENGTH_UNITS:
             is_given = ~pl.col(field).str.contains(MISSING)
             reasons["unreadable length"] = is_given & pl.col("length").is_null()
         return reasons

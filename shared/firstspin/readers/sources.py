@@ -8,20 +8,17 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path, PurePosixPath
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
 from firstspin.errors import InputError, TooLargeError
 from firstspin.readers.options import ReadOptions
 from firstspin.readers.workbooks import sheets_as_csv
-
-T = TypeVar("T")
 
 BLOCK_BYTES = 16 << 20
 HEAD_BYTES = 128 << 10
@@ -57,9 +54,15 @@ class Source:
     path: PurePosixPath  # from the file or folder that was named, with that name first
     options: ReadOptions
     sheet: bytes | None = field(default=None, repr=False)  # as CSV, if the file is a workbook
+    title: str = ""  # of the sheet, if the workbook has several. It ends `path`.
 
     def __str__(self) -> str:
         return _printable(self.path)
+
+    @property
+    def file_path(self) -> PurePosixPath:
+        """As `path`, without the title of a sheet."""
+        return PurePosixPath(str(self).removesuffix(f"/{self.title}") if self.title else str(self))
 
     @property
     def suffix(self) -> str:
@@ -181,10 +184,12 @@ def _unpacked(file: Path, path: PurePosixPath, options: ReadOptions) -> list[Sou
 
 def _sheets(source: Source) -> list[Source]:
     """The sheets of a workbook, or any other file as it is."""
-    if source.suffix != ".xlsx":
+    if source.suffix not in (".xlsx", ".xlsm"):
         return [source]
     options = source.options
     stored = replace(source, options=replace(options, encoding=None)).whole()
+    if not stored.startswith(b"PK"):
+        return [source]  # its content will show what it really is
     limit = max(ALWAYS_EXPANDS_TO, len(stored) * options.max_expansion)
     limit = min(limit, options.max_expanded_bytes, options.max_document_bytes)
     # openpyxl meets damage with whatever error its parts happen to raise.
@@ -197,9 +202,11 @@ def _sheets(source: Source) -> list[Source]:
                 f"{source} expands past the limit of {limit:,} bytes: save it as CSV."
             )
         sheets = sheets_as_csv(file, str(source), limit)
-    filled = {title: text for title, text in sheets.items() if text.strip()} or {"": b""}
+    filled = {title: text for title, text in sheets.items() if text.strip()}
+    if len(filled) <= 1:
+        return [replace(source, sheet=b"".join(filled.values()))]
     return [
-        replace(source, path=source.path / title if len(filled) > 1 else source.path, sheet=text)
+        replace(source, path=source.path / title, sheet=text, title=title)
         for title, text in filled.items()
     ]
 
@@ -224,15 +231,6 @@ def _unpacking(
         raise
     except damage as error:
         raise InputError(f"{_printable(path)} cannot be read: {error}.") from error
-
-
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """The same items, each made in a thread while the caller works on the one before."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
 
 
 def occurrences(data: bytes, character: str) -> int:

@@ -62,45 +62,39 @@ def read_table(
     An empty cell is null, and so is every cell of an optional column that the file lacks. Of a
     workbook, the first sheet that has the required columns is read.
     """
-    return _named(_sheets(path, options), columns, required)
+    return named_columns(_sheets(path, options), columns, required)
 
 
-def named_columns(source: Source, columns: Aliases, required: Sequence[str]) -> pl.DataFrame:
-    return _named([source], columns, required)
+def named_columns(sheets: list[Source], columns: Aliases, required: Sequence[str]) -> pl.DataFrame:
+    return _whole(_first_table(sheets, columns, required), columns).select(*columns)
 
 
 def every_column(
     path: Path | str, columns: Aliases, required: Sequence[str], options: ReadOptions = DEFAULTS
 ) -> tuple[list[str], pl.DataFrame]:
-    """The headings of the table that `read_table` would read, and "column 1" and so on, as text."""
-    source, table = _first_table(_sheets(path, options), columns, required)
+    """The table that `read_table` would read: its headings, and all its columns as text."""
+    table = _first_table(_sheets(path, options), columns, required)
     found = {f"column {place + 1}": place for place in range(len(table.headings))}
     aliases = {field: [table.headings[place]] for field, place in found.items()}
     table = replace(table, found=found, layout=Layout("table", aliases))
-    return list(table.headings), _whole(source, table, found).select(*found)
+    return list(table.headings), _whole(table, found).select(*found)
 
 
-def _named(sheets: list[Source], columns: Aliases, required: Sequence[str]) -> pl.DataFrame:
-    return _whole(*_first_table(sheets, columns, required), columns).select(*columns)
-
-
-def _first_table(
-    sheets: list[Source], columns: Aliases, required: Sequence[str]
-) -> tuple[Source, Table]:
+def _first_table(sheets: list[Source], columns: Aliases, required: Sequence[str]) -> Table:
     aliases = {field: (field, *others) for field, others in columns.items()}
     layouts = [Layout("table", aliases, needs=[(field,) for field in required])]
     wanted = f"header that names {' and '.join(required) or ' or '.join(columns)}"
     for sheet in sheets[:-1]:
         with suppress(UnrecognisedError):
-            return sheet, open_table(sheet, layouts, wanted)
-    return sheets[-1], open_table(sheets[-1], layouts, wanted)
+            return open_table(sheet, layouts, wanted)
+    return open_table(sheets[-1], layouts, wanted)
 
 
 def read_groups(path: Path | str, options: ReadOptions = DEFAULTS) -> dict[str, str]:
     """Each user's group. Groups that differ only in case are one, spelled as first seen."""
     source = _sheets(path, options)[0]
     table = open_table(source, [_PADDED_GROUPS, _GROUPS], "columns user and group")
-    rows = _whole(source, table, _GROUPS.columns).select("line", "user", "group")
+    rows = _whole(table, _GROUPS.columns).select("line", "user", "group")
     if not _GROUPS.fits(table.headings):
         rows = _below_any_header(source, table, rows)
     groups: dict[str, str] = {}
@@ -134,9 +128,9 @@ def _sheets(path: Path | str, options: ReadOptions) -> list[Source]:
     return found
 
 
-def _whole(source: Source, table: Table, fields: Iterable[str]) -> pl.DataFrame:
+def _whole(table: Table, fields: Iterable[str]) -> pl.DataFrame:
     schema = {"line": pl.UInt32, **dict.fromkeys(["fault", *fields], pl.String)}
     rows = pl.concat([pl.DataFrame(schema=schema), *table.frames()], how="diagonal")
     for line, fault in rows.filter(pl.col("fault") != TOO_FEW).select("line", "fault").iter_rows():
-        raise InputError(f"{source} {table.unit} {line} cannot be read: {fault}.")
+        raise InputError(f"{table.source} {table.unit} {line} cannot be read: {fault}.")
     return rows

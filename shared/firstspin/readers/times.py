@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from datetime import date
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import polars as pl
 
@@ -14,7 +14,9 @@ DAY = 86_400
 _EPOCH = date(1970, 1, 1)
 _SERIAL_EPOCH = 25_569  # the same day, as a spreadsheet numbers it
 # Croatian is left out, because its October is Polish and Czech for November.
-_LANGUAGES = "en de fr es it pt nl sv da nb fi pl cs sk hu ro tr el ru uk bg".split()  # noqa: SIM905
+_LANGUAGES = (  # noqa: SIM905
+    "en de fr es it pt nl sv da nb fi pl cs sk hu ro tr el ru uk bg ca et is lt lv sl"
+).split()
 _ISO = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S")
 _DAY_AND_CLOCK = (
     r"(?i)^(?<day>[^:]+?)(?:(?:T|,?\s+(?:at\s+)?)"
@@ -23,7 +25,22 @@ _DAY_AND_CLOCK = (
     r"\s*(?:(?<sign>[+-])(?<zone_hour>[01]?[0-9]):?(?<zone_minute>[0-5][0-9])?)?(?: utc)?)?$"
 )
 _COMPACT = r"^((?:19[7-9]|20[0-9])[0-9])([01][0-9])([0-3][0-9])"
-_EITHER_ORDER = r"^\D*([0-9]{1,2})[/.-]([0-9]{1,2})[/.-](?:[0-9]{4}|[0-9]{2})\b"
+_ZONES = {  # in hours; names that mean several zones, such as CST and IST, are left out
+    "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MEZ": 1, "MESZ": 2,
+    "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
+}
+# Rarer spellings, each with how to rewrite it so that _DAY_AND_CLOCK matches.
+_REWRITES = {
+    r"\s*(\([\pL ]+\)|\[[\w/]+\])$": "",  # a zone's name, after its offset
+    r"^(\pL.* \d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$": "$1 $3 $2",  # the year comes last
+    r"^(\d\d?:\d\d(?::\d\d)?),? (.*\d{4})$": "$2 $1",  # the clock comes first
+    r"(\d{4}.*[ _]\d\d?)[.-](\d\d)[.-](\d\d)$": "$1:$2:$3",  # 12.05.30
+    r"(\d{4}.*[ _]\d\d?)[.h](\d\d)$": "$1:$2",  # 12.05 and 12h05
+    r"_(\d\d:)": " $1",
+    r"([ap])\.\sm\.$": "${1}m",
+    **{rf"\b{name}$": f"{hours:+03}" for name, hours in _ZONES.items()},
+}
+_EITHER_ORDER = r"^(?:[0-9:]{4,8},? )?\D*([0-9]{1,2})[/.-]([0-9]{1,2})[/.-](?:[0-9]{4}|[0-9]{2})\b"
 
 
 class Times:
@@ -44,30 +61,35 @@ class Times:
 
         A vague time is a whole day or a placeholder, which several real listens may share.
         """
-        numbers = texts.cast(pl.Float64, strict=False)
-        if texts.head(100).str.contains(r"^\d+,\d+$").any():  # a decimal comma
-            numbers = texts.str.replace(",", ".").cast(pl.Float64, strict=False)
-        times = pl.DataFrame({"seconds": numbers, "is_vague": False})
-        if numbers.null_count() < len(numbers):
-            times = self._from_numbers(texts, numbers)
-        for spelling in (*_ISO, None):
+        # Each way is tried on what the others could not read. Most files need only the first.
+        ways = [partial(_from_iso, spelling=spelling) for spelling in _ISO]
+        is_iso = texts.head(1).str.contains(r"^\d{4}-").any()
+        ways.insert(len(ways) if is_iso else 0, self._from_numbers)
+        times = _unread(texts)
+        for way in (*ways, self._from_words, self._from_rare_words):
             if times["seconds"].null_count() == texts.null_count():
                 break
-            parsed = _from_iso(texts, spelling) if spelling else self._from_words(texts)
             if times["seconds"].count():
                 is_open = times["seconds"].is_null()
-                parsed = pl.DataFrame([new.zip_with(is_open, times[new.name]) for new in parsed])
-            times = parsed
-        seconds = pl.col("seconds")
-        return times.with_columns(pl.col("is_vague").fill_null(False) | (seconds == 0))
+                more = way(texts.set(~is_open, None))
+                times = pl.DataFrame([new.zip_with(is_open, times[new.name]) for new in more])
+            else:
+                times = way(texts)
+        return times.with_columns(pl.col("is_vague").fill_null(False) | (pl.col("seconds") == 0))
 
-    def _from_numbers(self, texts: pl.Series, numbers: pl.Series) -> pl.DataFrame:
+    def _from_numbers(self, texts: pl.Series) -> pl.DataFrame:
+        has_commas = texts.head(100).str.contains(r"^\d+,\d+$").any()
+        numbers = (texts.str.replace(",", ".") if has_commas else texts).cast(float, strict=False)
+        if not numbers.count():
+            return _unread(texts)
         if texts.drop_nulls().str.contains(r"^\d(\.\d{1,5})?E\+\d+$").all():
             raise InputError(
                 f"{self._file} has times such as {texts.drop_nulls()[0]}, which a spreadsheet has "
                 "rounded: use the file as it was exported."
             )
-        if self._are_serials is None:  # placeholders count up from 1, so they start out of range
+        # A spreadsheet counts days. Placeholders that count up from 1 reach the same numbers
+        # later on, so the first block decides for the whole file.
+        if self._are_serials is None:
             self._are_serials = bool(numbers.is_between(30_000, 60_000).all())
         number = pl.lit(numbers)
         if self._are_serials:
@@ -99,6 +121,11 @@ class Times:
             is_vague=pl.col("hour").is_null() | ((day < 365) & pl.col("second").is_null()),
         )
 
+    def _from_rare_words(self, texts: pl.Series) -> pl.DataFrame:
+        for pattern, replacement in _REWRITES.items():
+            texts = texts.str.replace(pattern, replacement)
+        return self._from_words(texts)
+
     @cached_property
     def _order(self) -> DateOrder:
         if self._given_order:
@@ -108,7 +135,7 @@ class Times:
             "dmy": (first > 12) & (second <= 12),
             "mdy": (second > 12) & (first <= 12),
             # No country writes the month first with dots.
-            "open": (first != second) & ~pl.col("time").str.contains(r"^\D*\d+\."),
+            "open": (first != second) & ~pl.col("time").str.contains(r"^([\d:]+,? )?\D*\d+\."),
         }
         examples: dict[str, str] = {}
         for frame in self._every_time():
@@ -122,6 +149,10 @@ class Times:
         else:
             return "mdy" if "mdy" in examples else "dmy"
         raise InputError(f"{self._file} {cause}: pass --date-order dmy or --date-order mdy.")
+
+
+def _unread(texts: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame(schema={"seconds": pl.Float64, "is_vague": pl.Boolean}).clear(len(texts))
 
 
 def _from_iso(texts: pl.Series, spelling: str) -> pl.DataFrame:

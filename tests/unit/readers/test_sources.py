@@ -2,25 +2,21 @@
 
 import gzip
 import io
+import re
+import subprocess
+import sys
 import zipfile
 from datetime import datetime
 
-import openpyxl
 import polars as pl
 import pytest
 
 from firstspin.errors import InputError, TooLargeError
 from firstspin.readers import ReadOptions, playcounts, read, read_table, read_together
 from firstspin.readers.tables import every_column
+from tests.unit.readers.files import workbook, zipped
 
 BARE = "artist,plays\nAir,6\n"
-
-
-def zipped(files):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, text in files.items():
-            archive.writestr(name, text)
-    return content.getvalue()
 
 
 def plays_by_user(path):
@@ -136,16 +132,6 @@ def test_apples_daily_counts_repeat_its_activity(write, data):
     assert plays_by_user(write(zipped(files), "ann.zip")) == {"ann": 2}
 
 
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(content := io.BytesIO())
-    return content.getvalue()
-
-
 def test_deezers_workbook_is_one_persons_listening(rows):
     noon = datetime.fromisoformat("2024-03-05 12:00")
     sheets = {
@@ -168,20 +154,50 @@ def test_a_table_is_found_on_any_sheet(write):
     assert (headings, table.to_dicts()) == (["Artist"], [{"column 1": "Earth, Wind"}])
 
 
-@pytest.mark.parametrize(
-    "cells",
-    [
-        lambda: " " * 40_000_000,
-        lambda: "".join(f'<row r="{n}"><c r="XFD{n}"><v>1</v></c></row>' for n in range(1, 9_999)),
-        lambda: '<row r="2000000000"><c><v>1</v></c></row>',
-    ],
-)
-def test_a_workbook_that_expands_too_far_is_refused(write, cells):
+READ_UNDER_A_CAP = """
+import re, resource, sys
+from pathlib import Path
+from firstspin.errors import TooLargeError
+from firstspin.readers import read
+import openpyxl
+
+in_use = int(re.search(r"VmData:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) << 10
+resource.setrlimit(resource.RLIMIT_DATA, (in_use + (100 << 20),) * 2)
+for path in sys.argv[1:]:
+    try:
+        read(path)
+    except TooLargeError as error:
+        print(error)
+try:
+    bytearray(101 << 20)
+except MemoryError:
+    print("The cap holds.")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_a_workbook_that_expands_too_far_is_refused_within_100_mb(write):
     with zipfile.ZipFile(io.BytesIO(workbook())) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
-    files["xl/worksheets/sheet1.xml"] = (
-        '<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">'
-        f"<sheetData>{cells()}</sheetData></worksheet>"
+    namespace = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    files["strings.xml"] = f"<sst {namespace}><si><t>{'a' * 100_000}</t></si></sst>"
+    files["[Content_Types].xml"] = files["[Content_Types].xml"].replace(
+        b"/xl/sharedStrings.xml", b"/strings.xml"
     )
-    with pytest.raises(TooLargeError, match="expands past the limit"):
-        read(write(zipped(files), "bomb.xlsx"))
+    sheets = {  # each stands for more than the cap
+        "long": f"<row><c t='str'><v>{'a' * 110_000_000}</v></c></row>",
+        "wide": "".join(f'<row r="{n}"><c r="XFD{n}"><v>1</v></c></row>' for n in range(1, 9_999)),
+        "deep": '<row r="2000000000"><c><v>1</v></c></row>',
+        "shared": '<row><c t="s"><v>0</v></c></row>' * 9_999,
+    }
+    paths = []
+    for name, rows in sheets.items():
+        files["xl/worksheets/sheet1.xml"] = (
+            f"<worksheet {namespace}><sheetData>{rows}</sheetData></worksheet>"
+        )
+        paths.append(write(zipped(files), f"{name}.xlsx"))
+
+    command = [sys.executable, "-c", READ_UNDER_A_CAP, *paths]
+    said = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert re.findall(r"(\w+)\.xlsx expands past the limit", said) == list(sheets)
+    assert said.endswith("The cap holds.\n")
