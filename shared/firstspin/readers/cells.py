@@ -11,7 +11,11 @@ from firstspin.readers.sources import Source
 SAMPLE_ROWS = 200
 TOO_FEW, TOO_MANY = "too few columns", "too many columns"
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # as str.strip sees them
-_ODD = r'^[\x00-\x20"\s]|^$|[\x00-\x20\s]$|[\xa0\p{M}\u1100-\u11ff]'  # the last two may compose
+_UNTIDY = (
+    r'(?s)^$|^".*"$'  # empty, or in quotes
+    r"|^[\x00-\x20\s]|[\x00-\x20\s]$|\xa0"  # with a space to trim or to replace
+    r"|[\p{M}\u1100-\u11ff]"  # with an accent or a Korean letter that may join the one before
+)
 
 
 @dataclass(frozen=True)
@@ -62,17 +66,20 @@ def tidy(
     unquote: Callable[[pl.Series], pl.Series] | None = None,
     has_controls: bool = True,
 ) -> pl.Series:
-    """Trimmed, composed and free of no-break spaces. An empty cell is null.
+    """Trimmed, in Unicode's composed form, and free of no-break spaces. An empty cell is null.
+
+    `has_controls=False` saves time where no cell can end in a tab or a line break.
 
     >>> tidy(pl.Series([" Air\\t", " ", "Ro\\u0301s"])).to_list()
     ['Air', None, 'Rós']
     """
-    # Nearly every cell is fine as it is, so the cheapest tests come first.
+    # Nearly every cell is tidy already, so quick tests pick out the few that the pattern must see.
+    # A cell that sorts before "#" is empty, or starts with a control character, a space or a quote.
     cell = pl.first().str
     is_suspect = (pl.first() < "#") | (cell.len_chars() != cell.len_bytes())
     is_suspect |= cell.contains(r"[\x00-\x20]$") if has_controls else cell.ends_with(" ")
     places = cells.to_frame().select(is_suspect.arg_true()).to_series()
-    places = places.filter(cells[places].str.contains(_ODD))
+    places = places.filter(cells[places].str.contains(_UNTIDY))
     if places.is_empty():
         return cells
     odd = cells[places]

@@ -48,6 +48,8 @@ def milliseconds(texts: pl.Series, field: str) -> pl.Series:
 
 def numbers(texts: pl.Series, thousands_marks: str = "") -> pl.Series:
     """Any of `thousands_marks` is taken for one, unless a value like 2.5 shows that it is not."""
+    if not texts.count():
+        return pl.repeat(None, len(texts), dtype=pl.Float64, eager=True)
     if texts.str.contains(r"[^0-9]").any():
         texts = texts.str.normalize("NFKC")
         marks = "".join(

@@ -42,6 +42,7 @@ _FIRST_OF_LIST = (
     rf"""^\[\{{.*?['"]name['"]: ?{_QUOTED}""",  # [{'name': 'Air'}, ...]
 )
 _FIRST_OF_BARE_LIST = r'^\{(?:"([^"]+)"|([^",]+))(?:,.*)?\}$|^([^;&]+);\S'  # {Air,Muse} or Air;Muse
+_MAY_BE_NOBODY = "(?i)[^ -~]|  |" + "|".join(name for name in PLACEHOLDERS if name.isascii())
 _MAX_MS_PLAYED = 86_400_000
 
 
@@ -148,7 +149,11 @@ class Rows:
         found, seconds, count = self.table.found, pl.col("seconds"), pl.col("count")
         has_time, has_plays = pl.col("time").is_not_null(), pl.col("plays").is_not_null()
         # Bytes are far cheaper to count than characters.
-        long = [f for f in TEXTS if (cells[f].str.len_bytes() > MAX_NAME_LENGTH).any()]
+        long = [
+            f
+            for f in TEXTS
+            if cells[f].count() and (cells[f].str.len_bytes() > MAX_NAME_LENGTH).any()
+        ]
         longest = pl.max_horizontal(pl.lit(0), *(pl.col(field).str.len_chars() for field in long))
         reasons = {**self.table.layout.not_listens, "no artist": pl.col("artist").is_null()}
         if len(found) > 1:
@@ -182,7 +187,6 @@ class Rows:
 
 def _nobodies(credits: pl.Series) -> list[str]:
     """The placeholders among artists' names. Python sees only the names that could be one."""
-    names = credits.unique()
-    may_be = names.str.contains_any([*PLACEHOLDERS], ascii_case_insensitive=True)
-    may_be |= names.str.contains("[^ -~]|  ")
-    return [name for name in names.filter(may_be).to_list() if lead_artist(name) is None]
+    names = credits.gather(credits.hash().arg_unique())  # twice as quick as `unique`
+    suspects = names.filter(names.str.contains(_MAY_BE_NOBODY))
+    return [name for name in suspects.to_list() if lead_artist(name) is None]

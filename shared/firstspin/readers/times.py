@@ -26,8 +26,18 @@ _DAY_AND_CLOCK = (
 )
 _COMPACT = r"^((?:19[7-9]|20[0-9])[0-9])([01][0-9])([0-3][0-9])"
 _ZONES = {  # in hours; names that mean several zones, such as CST and IST, are left out
-    "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MEZ": 1, "MESZ": 2,
-    "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
+    "CET": 1,
+    "CEST": 2,
+    "EET": 2,
+    "EEST": 3,
+    "MEZ": 1,
+    "MESZ": 2,
+    "EST": -5,
+    "EDT": -4,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
 }
 # Rarer spellings, each with how to rewrite it so that _DAY_AND_CLOCK matches.
 _REWRITES = {
@@ -152,7 +162,7 @@ class Times:
 
 
 def _unread(texts: pl.Series) -> pl.DataFrame:
-    return pl.DataFrame(schema={"seconds": pl.Float64, "is_vague": pl.Boolean}).clear(len(texts))
+    return pl.select(seconds=pl.repeat(None, len(texts), dtype=pl.Float64), is_vague=False)
 
 
 def _from_iso(texts: pl.Series, spelling: str) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from datetime import datetime
 
 import polars as pl
 import pytest
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from firstspin.errors import InputError, TooLargeError
 from firstspin.readers import ReadOptions, playcounts, read, read_table, read_together
@@ -179,10 +180,11 @@ except MemoryError:
 def test_a_workbook_that_expands_too_far_is_refused_within_100_mb(write):
     with zipfile.ZipFile(io.BytesIO(workbook())) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
-    namespace = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    namespace = f'xmlns="{SHEET_MAIN_NS}"'
     files["strings.xml"] = f"<sst {namespace}><si><t>{'a' * 100_000}</t></si></sst>"
     files["[Content_Types].xml"] = files["[Content_Types].xml"].replace(
-        b"/xl/sharedStrings.xml", b"/strings.xml"
+        b"</Types>",
+        b'<Override PartName="/strings.xml" ContentType="%b"/></Types>' % SHARED_STRINGS.encode(),
     )
     sheets = {  # each stands for more than the cap
         "long": f"<row><c t='str'><v>{'a' * 110_000_000}</v></c></row>",
