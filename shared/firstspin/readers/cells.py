@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from firstspin.readers.layouts import Layout
-from firstspin.readers.sources import Source
+from firstspin.readers.sources import InputFile
 
 SAMPLE_ROWS = 200
 TOO_FEW, TOO_MANY = "too few columns", "too many columns"
@@ -22,7 +22,7 @@ _UNTIDY = (
 class Table:
     """A file whose layout is known, and where in it each field is."""
 
-    source: Source
+    source: InputFile
     layout: Layout
     headings: Sequence[str]
     found: Mapping[str, int]  # field -> its place among the headings

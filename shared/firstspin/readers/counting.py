@@ -12,12 +12,15 @@ from firstspin.names import artist_key, lead_artist, title_key
 from firstspin.readers.history import History
 
 By = Literal["artist", "track"]
-_SHARES = 32  # users are counted a share at a time, which keeps the hash tables small
-_SPARSE = {"time": pl.Float64, "plays": pl.Int64, "rating": pl.Float64, "mark": pl.UInt64}
+_SHARES = 32  # users are split into this many shares, counted in turn to save memory
+# Columns that many inputs lack, and that are kept only where they have values.
+_SPARSE = {"time": pl.Float64, "plays": pl.Int64, "rating": pl.Float64, "identity": pl.UInt64}
 
 
 @dataclass(frozen=True)
-class Tally:
+class Counts:
+    """What `inspect` reports."""
+
     playcounts: pl.DataFrame
     rows: int
     duplicates: int
@@ -43,7 +46,7 @@ class _Numbering:
         self.names: list[str | None] = []
 
     def numbers(self, batch: pl.DataFrame) -> pl.Series:
-        """Python sees each spelling only once."""
+        """The number of each row. Only spellings that are new go through Python, which is slow."""
         rows = batch.select(**self._columns).with_columns(hash=pl.struct("name", "id").hash())
         rows = rows.join(self._spellings, "hash", "left", maintain_order="left")
         new = rows.filter(pl.col("number").is_null()).unique("hash", maintain_order=True)
@@ -77,7 +80,7 @@ def playcounts(history: History, by: By = "artist") -> pl.DataFrame:
     return tally(history, by).playcounts
 
 
-def tally(history: History, by: By = "artist") -> Tally:
+def tally(history: History, by: By = "artist") -> Counts:
     numberings = {
         "user": _Numbering("user", "user"),
         "artist": _Numbering("artist", "artist_id", artist_key, lead_artist, names_differ=True),
@@ -91,7 +94,7 @@ def tally(history: History, by: By = "artist") -> Tally:
     for batch in history.batches():
         spans += [batch["time"].min(), batch["time"].max()]
         batch = batch.with_columns(**{key: numberings[key].numbers(batch) for key in keys[:2]})
-        batch = batch.with_columns(mark=_marks(batch))
+        batch = batch.with_columns(identity=_identities(batch))
         batch = batch.with_columns(**{key: numberings[key].numbers(batch) for key in keys[2:]})
         slim = batch.select(*keys, *(column for column in kept if batch[column].count()))
         slim = slim.with_columns(share=pl.col("user") % _SHARES)
@@ -102,7 +105,7 @@ def tally(history: History, by: By = "artist") -> Tally:
     while shares:
         part = pl.concat([*shares.popitem()[1], pl.DataFrame(schema=_SPARSE)], how="diagonal")
         rows += len(part)
-        part = part.filter(pl.col("mark").is_null() | pl.col("mark").is_first_distinct())
+        part = part.filter(pl.col("identity").is_null() | pl.col("identity").is_first_distinct())
         distinct += len(part)
         counts.append(_counted(part, keys))
     named = pl.concat(counts).sort(keys)
@@ -111,13 +114,13 @@ def tally(history: History, by: By = "artist") -> Tally:
     )
     times = [time for time in spans if isinstance(time, float)]
     first, last = min(times, default=None), max(times, default=None)
-    return Tally(named.drop_nulls(keys), rows, rows - distinct, first, last)
+    return Counts(named.drop_nulls(keys), rows, rows - distinct, first, last)
 
 
-def _marks(batch: pl.DataFrame) -> pl.Expr:
-    """Equal for two reports of one listen. Null for the rest."""
+def _identities(batch: pl.DataFrame) -> pl.Expr:
+    """A hash that two reports of one listen share. It is null for totals and untimed listens."""
     tracks = batch["track"]
-    # The key of a plain title is its lower case, which spares Python most of them.
+    # The key of a plain ASCII title is its lower case, so only the others need `title_key`.
     others = tracks.filter(tracks.str.contains("[^ -_a-~]|  ")).unique()
     keys = pl.Series([title_key(name) for name in others], dtype=pl.String)
     track = pl.col("track").replace_strict(others, keys, default=pl.col("track").str.to_lowercase())

@@ -14,12 +14,12 @@ import polars as pl
 
 from firstspin.errors import InputError
 from firstspin.readers.cells import TOO_FEW, TOO_MANY, tidy
-from firstspin.readers.sources import MAX_LINES_IN_ROW, Source, occurrences
+from firstspin.readers.sources import MAX_LINES_IN_ROW, InputFile, occurrences
 from firstspin.readers.threads import map_in_threads
 
 _QUOTED = r' *"(?:[^"]|"")*" *'
 _SHAPES = (("plays", r"\d"), ("time", r"\d|^ *$"))
-# polars takes text that starts so for compressed data, or for a byte-order mark.
+# polars mistakes text that starts with these bytes for compressed data or a byte-order mark.
 _MISTAKEN_BY_POLARS = (b"x^", b"x\x01", b"x\x9c", b"x\xda", b"\x1f\x8b", b"(\xb5", b"\xef\xbb")
 
 
@@ -58,7 +58,7 @@ class Grid:
     width: int
     places: Mapping[str, int]
 
-    def frames(self, source: Source) -> Iterator[pl.DataFrame]:
+    def frames(self, source: InputFile) -> Iterator[pl.DataFrame]:
         line = 1
         try:
             for frame in map_in_threads(self._cells, source.blocks()):
@@ -82,7 +82,8 @@ class Grid:
     def _regular(self, block: bytes) -> pl.DataFrame | None:
         """The fast way, for a block in which each line is a whole row with well-formed quotes."""
         separator = self.dialect.separator
-        # Tab-separated files keep bare quotes, so there only the count can show a quoted tab.
+        # Quotes in a tab-separated file are mostly part of names, so polars is told to ignore them.
+        # A tab that really is in quotes makes the count of separators wrong, which is seen below.
         is_quoted = separator != "\t" and b'"' in block
         if is_quoted:
             cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{separator}]*)'
@@ -113,6 +114,7 @@ class Grid:
         return pl.DataFrame(cells).with_columns(fault=pl.lit(None, pl.String))
 
     def _irregular(self, block: bytes) -> pl.DataFrame:
+        """The slow way, which reads any block and says which of its rows are at fault."""
         lines = pl.Series(block.decode().split("\n")[:-1], dtype=pl.String)
         lines = self._joined(lines).replace("```", "")  # the end of a block of Markdown
         rows = self.dialect.split(lines).list
@@ -128,7 +130,7 @@ class Grid:
         return pl.select(*cells, fault=fault_or_none)
 
     def _joined(self, lines: pl.Series) -> pl.Series:
-        """With each row that spans lines on the first of them, and null on the others."""
+        """Joins the lines of a row that spans several. Nulls keep the other lines' numbers."""
         odd = (lines.str.count_matches('"', literal=True) % 2 == 1).arg_true().to_list()
         if len(odd) < 2:
             return lines

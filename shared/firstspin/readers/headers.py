@@ -9,7 +9,7 @@ from statistics import mode
 from firstspin.readers.cells import SAMPLE_ROWS, Table
 from firstspin.readers.delimited import Dialect, Grid
 from firstspin.readers.layouts import Layout, key
-from firstspin.readers.sources import HEAD_BYTES, Source
+from firstspin.readers.sources import HEAD_BYTES, InputFile
 
 SEPARATORS = "\t,;|"
 HEADER_WITHIN = 60  # lines
@@ -21,7 +21,7 @@ _FIGURE = r"[\d.,]+|.*\d:\d\d.*|\d+\W\w+\W\d+"  # a number, a time or a date
 Rows = list[list[str]]
 
 
-def delimited_table(source: Source, head: bytes, layouts: Sequence[Layout]) -> Table | None:
+def delimited_table(source: InputFile, head: bytes, layouts: Sequence[Layout]) -> Table | None:
     lines = [line.decode(errors="replace") for line in head.splitlines()[:SAMPLE_ROWS]]
     if len(head) >= HEAD_BYTES - 3 and len(lines) > 1:
         lines.pop()  # it may be cut short
@@ -35,7 +35,7 @@ def delimited_table(source: Source, head: bytes, layouts: Sequence[Layout]) -> T
     count, with_header = max(
         _headers(source, samples, layouts), key=itemgetter(0), default=(0, None)
     )
-    # One known word could be a name in a file that has no header.
+    # A line with only one known heading may be a row, of an artist called Band for example.
     return with_header if count > 1 else next(_headerless(source, samples, layouts), with_header)
 
 
@@ -45,7 +45,7 @@ def _quotes_plain_text(lines: list[str]) -> bool:
 
 
 def _headers(
-    source: Source, samples: dict[Dialect, Rows], layouts: Sequence[Layout]
+    source: InputFile, samples: dict[Dialect, Rows], layouts: Sequence[Layout]
 ) -> Iterator[tuple[int, Table]]:
     """Each line that could be the header, with how many known headings it has."""
     layouts = [layout for layout in layouts if layout.columns]
@@ -63,7 +63,7 @@ def _headers(
                 yield count, _table(source, layout, row, grid, rows)
 
 
-def _table(source: Source, layout: Layout, headings: list[str], grid: Grid, rows: Rows) -> Table:
+def _table(source: InputFile, layout: Layout, headings: list[str], grid: Grid, rows: Rows) -> Table:
     sample = [row for row in rows[grid.first_line - 1 :] if row != headings]
     return Table(
         source,
@@ -76,7 +76,7 @@ def _table(source: Source, layout: Layout, headings: list[str], grid: Grid, rows
 
 
 def _headerless(
-    source: Source, samples: dict[Dialect, Rows], layouts: Sequence[Layout]
+    source: InputFile, samples: dict[Dialect, Rows], layouts: Sequence[Layout]
 ) -> Iterator[Table]:
     """The layouts that most of the rows have the shape of."""
     for layout in (layout for layout in layouts if layout.positions):
@@ -88,7 +88,7 @@ def _headerless(
                 places = {f: place for place, f in enumerate(layout.positions) if f[0] != "-"}
                 grid = Grid(dialect, rows.index(filled[0]) + 1, mode(map(len, shaped)), places)
                 headings = [f"column {place + 1}" for place in range(grid.width)]
-                if "artist" in places and not layout.shapes and _heads(filled, places):
+                if "artist" in places and not layout.shapes and _starts_with_header(filled, places):
                     headings = (filled[0] + headings[len(filled[0]) :])[: grid.width]
                     grid = replace(grid, first_line=grid.first_line + 1)
                 tables.append((len(shaped), _table(source, layout, headings, grid, rows)))
@@ -96,7 +96,7 @@ def _headerless(
             yield max(tables, key=itemgetter(0))[1]
 
 
-def _heads(rows: Rows, places: dict[str, int]) -> bool:
+def _starts_with_header(rows: Rows, places: dict[str, int]) -> bool:
     """Whether the first row is a header in some language, when columns were given by number."""
     names = {places.get(field) for field in ("user", "artist", "track")}
     for place, (first, *others) in enumerate(zip(*rows, strict=False)):
@@ -121,6 +121,6 @@ def _has_shape(row: list[str], layout: Layout) -> bool:
 
 
 def _is_header(row: list[str], layout: Layout) -> bool:
-    """Whether a full row is unlike the layout throughout: then the columns may be any others."""
+    """Whether the row looks like unknown headings, under which the columns could be anything."""
     is_full = sum(map(bool, row)) >= len(layout.positions)
     return is_full and bool(layout.shapes) and not any(_shapes_met(row, layout))

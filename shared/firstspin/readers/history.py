@@ -17,13 +17,14 @@ from firstspin.readers.options import DEFAULTS, ReadOptions
 from firstspin.readers.owners import could_be_people, is_side_file, may_list_music, owners, stem
 from firstspin.readers.recognition import recognise
 from firstspin.readers.rows import NOBODY, SCHEMA, SCHEMA_WITH_SKIPS, SKIPS, Rows
-from firstspin.readers.sources import BLOCK_BYTES, Source, UnrecognisedError, sources
+from firstspin.readers.sources import BLOCK_BYTES, InputFile, UnrecognisedError, sources
 from firstspin.readers.threads import prefetched
-from firstspin.readers.twins import OtherSources, without_echoes
+from firstspin.readers.twins import KnownPlays, without_echoes
 
 EXAMPLES = 3
-# Rows that no moment tells apart: those with no time, and listens with only a day.
+# Rows that cannot be recognised by their time: those with none, and listens with only a day.
 IS_UNTIMED = pl.col("time").is_null() | (pl.col("is_vague") & pl.col("plays").is_null())
+# Rows with these reasons still take a row number. Stored ids hold it, so this must not change.
 _NUMBERED = [*SKIPS, NOBODY]
 
 
@@ -64,12 +65,12 @@ class History:
             raise InputError(f"--user must have from 1 to {MAX_NAME_LENGTH:,} characters.")
         self.path, self.options = path, options
         self.files: list[Rows] = []
-        self.passed_over: list[tuple[Source, str]] = []  # each with the reason
+        self.passed_over: list[tuple[InputFile, str]] = []  # each with the reason
         self._open(sources(path, options), owner)
         self.format = ", ".join(sorted({file.table.layout.name for file in self.files}))
         self.skipped = Skipped()
 
-    def _open(self, found: list[Source], owner: str | None) -> None:
+    def _open(self, found: list[InputFile], owner: str | None) -> None:
         tables, refusals = [], []
         for source in found:
             try:
@@ -114,7 +115,7 @@ class History:
         rows = skip_rows = given = 0
         named_users: set[str] = set()
         for file in self.files:
-            others = self._other_sources.get((file.owner, file.table.layout.name))
+            others = self._known_plays.get((file.owner, file.table.layout.name))
             for readable in self._readable(file):
                 frame = _numbered(readable, rows, skip_rows)
                 skip_rows += (skipped := int(frame["skipped"].sum()))
@@ -152,18 +153,18 @@ class History:
         return digest.hexdigest()
 
     @cached_property
-    def _other_sources(self) -> dict[tuple[str | None, str], OtherSources]:
+    def _known_plays(self) -> dict[tuple[str | None, str], KnownPlays]:
         """For each of a person's layouts but the first, their plays in the layouts before it."""
         layouts: defaultdict[str, defaultdict[str, list[Rows]]] = defaultdict(
             lambda: defaultdict(list)
         )
-        # A service that gives lengths may give the ends of plays, so it yields to the others.
+        # A service that gives lengths may time a play by its end, so the others' times come first.
         for file in sorted(self.files, key=lambda file: "ms_played" in file.table.found):
             if file.owner:
                 layouts[file.owner][file.table.layout.name].append(file)
-        found: dict[tuple[str | None, str], OtherSources] = {}
+        found: dict[tuple[str | None, str], KnownPlays] = {}
         for owner, files in layouts.items():
-            known = OtherSources()
+            known = KnownPlays()
             for before, layout in pairwise(files):
                 for frame in (frame for file in files[before] for frame in file.frames()):
                     plays = _numbered(frame.filter(pl.col("reason").is_null()), 0, 0)
@@ -200,7 +201,7 @@ class History:
     def _identified(self, frame: pl.DataFrame, owner: str | None) -> pl.DataFrame:
         frame = frame.with_columns(user=pl.lit(owner) if owner else "user", own_id="id")
         if frame["is_vague"].any():
-            # Listens that share only a day or a placeholder are not reports of one listen.
+            # Listens on the same day would pass for duplicates, so each gets an id of its own.
             is_vague = pl.col("is_vague") & pl.col("plays").is_null()
             origin = pl.when(is_vague).then(pl.format(f"{self.digest}:{{}}", "row"))
             frame = frame.with_columns(pl.col("id").fill_null(origin))
@@ -231,7 +232,10 @@ def _refuse_sheets_of_people(tables: list[Table]) -> None:
 
 
 def _numbered(frame: pl.DataFrame, rows: int, skips: int) -> pl.DataFrame:
-    """With `row` and `skipped`, after that many of each. A row of nobody uses up its number."""
+    """Adds the columns `row` and `skipped`, given how many rows and skips came before.
+
+    A row with a placeholder for its artist takes a number, and is then dropped.
+    """
     if not frame["reason"].count():
         return frame.with_columns(row=pl.int_range(rows, rows + len(frame)), skipped=False)
     is_skip = pl.col("reason").is_in([*SKIPS]).fill_null(False)
@@ -248,7 +252,7 @@ def read(path: Path | str, options: ReadOptions = DEFAULTS) -> History:
 
 
 def read_together(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> list[History]:
-    """Files of one name in several people's folders are those people's, as within one folder."""
+    """Reads several paths. Given ann/plays.csv and bob/plays.csv, the users are ann and bob."""
     whole = [path.resolve() for path in paths]
     names = Counter(path.name for path in set(whole))
     namesakes = [path for path in whole if names[path.name] > 1 and path.is_file()]

@@ -18,7 +18,7 @@ from firstspin.readers import events
 from firstspin.readers.cells import Table
 from firstspin.readers.layouts import MIN_MS_PLAYED, key
 from firstspin.readers.numbers import CLOCK, LENGTH_UNITS, MISSING, milliseconds
-from firstspin.readers.times import Times
+from firstspin.readers.times import DAY, Times
 
 # Patterns for headings.
 _PLAYING = r"play|listen|stream|heard|scrobbl|watch|elapsed|hör|écout|escuch"
@@ -36,8 +36,8 @@ _TIME_OF_SOMETHING_ELSE = (
 )
 _TIME_OF_DAY = r"hour|clock|timeofday|localtime|start(time)?|uhrzeit|zeit|heure|hora|ora|tijd"
 _LENGTH = (
-    r"^(played|listened)([ _]for)?$|dur[aé]|dauer|length|time|milli|sec|minutes|hours"
-    r"|(\b|_)(m?s|mins?)(\b|_)|[a-z]ms$"
+    r"^(played|listened)([ _]for)?$|dur[aé]|dauer|length|time|milli|sec|minutes"
+    r"|hours.?(played|listened)|(\b|_)(m?s|mins?)(\b|_)|[a-z]ms$"
 )
 _EVENT = r"(event|action|activity|interaction)(type|name|kind)?"
 _PLAUSIBLE_SECONDS = 1e9, 2.2e9  # 2001 to 2039: a number outside these is hardly a time
@@ -78,7 +78,11 @@ def with_inferred_columns(table: Table, chosen: Collection[str]) -> Table:
         table = _with_length(table)
     if is_open("skipped"):
         table = _with_skip_flags(table)
-    return _with_event(table) if is_open("event") else table
+    if is_open("event"):
+        table = _with_event(table)
+    if is_open(*LENGTH_UNITS, "ended_at", "skipped", "event"):
+        _refuse_shares(table)
+    return table
 
 
 def _unused(table: Table) -> Iterator[_Column]:
@@ -223,8 +227,13 @@ def _with_time_of_day(table: Table) -> Table:
         are_hours = "time" in heading and _mostly(values.str.contains(r"^(0?[1-9]|[12]\d):\d\d:"))
         if (is_named or are_hours) and _all_match(r"(?i)\d\d?:\d\d(:\d\d)?( ?[ap]m)?", values):
             return table.reading("time", place)
-    moments = [place for place, are_days in _unused_times(table).items() if not are_days]
-    return table.reading("time", moments[0]) if len(moments) == 1 else table
+    for place, are_days in _unused_times(table).items():
+        moments = pl.Series(table.values(place))
+        if not are_days and len(moments) == len(days):
+            apart = _seconds(moments)["seconds"] - _seconds(days)["seconds"]
+            if _mostly(apart.is_between(0, DAY)):
+                return table.reading("time", place)
+    return table
 
 
 def _with_date_in_parts(table: Table) -> Table:
@@ -260,16 +269,18 @@ def _with_length(table: Table) -> Table:
         if re.search(_PLAYING, heading) or _differs_between_plays(table, place):
             return table.reading(field, place)
         short = (milliseconds(values, field) < MIN_MS_PLAYED).sum()
-        is_the_tracks = re.search(r"track|song|media|^time$|min|hour", heading)
+        is_the_tracks = re.search(r"track|song|media|^time$|min", heading)
         if not is_the_tracks and short > 0.02 * len(values):  # an album has a few interludes
             raise _in_doubt(table, place, "how long each track was played", field)
-    if table.found.keys() & LENGTH_UNITS:
-        return table
+    return table if table.found.keys() & LENGTH_UNITS else _with_ends(table)
+
+
+def _refuse_shares(table: Table) -> None:
+    """A share of a track cannot show which plays were under 30 s."""
     for place, heading, _ in _unused(table):
         if re.search("percent|pct|%|fraction", heading) and re.search(_PLAYING, heading):
             problem = "of shares, which cannot tell a skip: keep only the plays, and"
             raise _refusal(table, place, problem, "seconds_played")
-    return _with_ends(table)
 
 
 def _length_field(heading: str, numbers: pl.Series) -> str:
@@ -308,7 +319,7 @@ def _with_ends(table: Table) -> Table:
 
 
 def _with_skip_flags(table: Table) -> Table:
-    for column in _unused_named(table, r"\w*skipped|skipflag"):
+    for column in _unused_named(table, "(user|track|song|playback|has)skipped|skipflag"):
         if _all_match("(?i)true|false|yes|no|[01tfyn]", column.values):
             return table.reading("skipped", column.place)
     return table

@@ -16,6 +16,8 @@ MIN_MS_PLAYED = 30_000
 
 @dataclass(frozen=True)
 class Layout:
+    """How to recognise one kind of file, and where its fields are."""
+
     name: str
     columns: Aliases = field(default_factory=dict)  # field -> its headings, the surest first
     signs: Sequence[str] = ()  # headings that tell this layout from the others
@@ -27,7 +29,7 @@ class Layout:
     not_listens: Mapping[str, pl.Expr] = field(default_factory=dict)  # reason -> which rows
     names_in: str | None = None  # the file beside this one that names its artists
     date_order: DateOrder | None = None
-    repeats: str | None = None  # a layout that has the same plays in more detail, in one export
+    repeats: str | None = None  # a layout that replaces this one if an export has both
     is_playlist: bool = False
 
     def find(self, headings: Sequence[str]) -> dict[str, int]:

@@ -39,7 +39,9 @@ def milliseconds(texts: pl.Series, field: str) -> pl.Series:
     lengths = numbers(texts, ".,' " if field == "ms_played" else "' ") * LENGTH_UNITS[field]
     for spelling in (CLOCK, _WITH_UNITS):
         if lengths.null_count() > texts.null_count():
-            parts = texts.str.extract_groups(spelling).struct.unnest().cast(float, strict=False)
+            parts = (
+                texts.str.extract_groups(spelling).struct.unnest().cast(pl.Float64, strict=False)
+            )
             total = pl.sum_horizontal(pl.nth(n) * 60 ** (2 - n) for n in range(3)) * 1000
             is_read = pl.any_horizontal(pl.all().is_not_null())
             lengths = lengths.fill_null(parts.select(pl.when(is_read).then(total)).to_series())

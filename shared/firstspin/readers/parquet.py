@@ -12,12 +12,12 @@ import polars as pl
 from firstspin.errors import InputError
 from firstspin.readers.cells import SAMPLE_ROWS, Table, tidy
 from firstspin.readers.layouts import Layout
-from firstspin.readers.sources import Source
+from firstspin.readers.sources import InputFile
 
 ROWS_IN_SLICE = 250_000
 
 
-def parquet_table(source: Source, layouts: Sequence[Layout]) -> Table | None:
+def parquet_table(source: InputFile, layouts: Sequence[Layout]) -> Table | None:
     with _scanning(source) as scan:
         cells = dict(_cells(scan))
         for layout in layouts:
@@ -29,7 +29,7 @@ def parquet_table(source: Source, layouts: Sequence[Layout]) -> Table | None:
 
 
 @contextmanager
-def _scanning(source: Source) -> Iterator[pl.LazyFrame]:
+def _scanning(source: InputFile) -> Iterator[pl.LazyFrame]:
     content = Path(str(source.file)) if source.is_plain else bytes(source.whole())
     try:
         yield pl.scan_parquet(content, glob=False, hive_partitioning=False)
@@ -66,9 +66,9 @@ def _texts(heading: str, column: pl.Expr, dtype: Any) -> Iterator[tuple[str, pl.
         yield from _texts(heading, column.dt.epoch("us") / 1e6, pl.Float64)
     elif dtype == pl.Duration:
         yield heading, pl.format("0:00:{}", (column.dt.total_milliseconds() / 1e3))
-    elif dtype.is_float():  # pandas stores whole numbers so once one is missing
+    elif dtype.is_float():  # pandas turns whole numbers into floats if one is missing
         yield heading, column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    elif dtype == pl.Binary:  # some writers store text so; a picture in a column is no text
+    elif dtype == pl.Binary:  # some writers store text as bytes
         yield heading, column.map_elements(partial(bytes.decode, errors="replace"), pl.String)
     elif not dtype.is_nested():
         yield heading, column.cast(pl.String).str.replace_all("\0", "", literal=True)

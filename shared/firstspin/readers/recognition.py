@@ -11,7 +11,7 @@ from firstspin.readers.inference import with_inferred_columns
 from firstspin.readers.layouts import COLUMNS, LAYOUTS, TABLE, Layout, key
 from firstspin.readers.options import ReadOptions
 from firstspin.readers.refusals import refusal
-from firstspin.readers.sources import Source, UnrecognisedError
+from firstspin.readers.sources import InputFile, UnrecognisedError
 from firstspin.readers.tables import open_table
 
 # Layouts that share a name are translations of the first, which is the one that --format means.
@@ -20,7 +20,7 @@ _KINDS_OF_TABLE = dict.fromkeys(["csv", "tsv", "json", "jsonl", "parquet", "xlsx
 _MAX_COLUMN = 10_000
 
 
-def recognise(source: Source) -> Table:
+def recognise(source: InputFile) -> Table:
     options = source.options
     layouts = [
         layout

@@ -15,7 +15,7 @@ import polars as pl
 from firstspin.errors import InputError
 from firstspin.readers.cells import SAMPLE_ROWS, Table, tidy
 from firstspin.readers.layouts import Layout
-from firstspin.readers.sources import Source
+from firstspin.readers.sources import InputFile
 
 ROWS_IN_FRAME = 50_000
 MAX_DEPTH = 4  # of the objects within a record
@@ -24,14 +24,14 @@ Record = dict[str, Any]
 Values = Iterator[tuple[int, Any]]
 
 
-def is_json(source: Source, head: bytes) -> bool:
+def is_json(source: InputFile, head: bytes) -> bool:
     # A bracket is not enough: a CSV file may start with the artist "[unknown]".
     return source.suffix in (".json", ".jsonl", ".ndjson") or bool(
         re.match(rb'[\s\[]*\{\s*"', head)
     )
 
 
-def json_table(source: Source, head: bytes, layouts: Sequence[Layout]) -> Table | None:
+def json_table(source: InputFile, head: bytes, layouts: Sequence[Layout]) -> Table | None:
     has_lines = source.suffix in (".jsonl", ".ndjson") or re.search(rb"\}\s*[\r\n]\s*\{", head)
     by_line = bool(has_lines) and not re.match(rb"\s*(\[|\{\s*\n)", head)
     values = partial(_lines if by_line else _document, source)
@@ -71,7 +71,7 @@ def json_table(source: Source, head: bytes, layouts: Sequence[Layout]) -> Table 
     return None
 
 
-def _refuse_several_lists(source: Source, paths: Sequence[Sequence[str]]) -> None:
+def _refuse_several_lists(source: InputFile, paths: Sequence[Sequence[str]]) -> None:
     if len(paths) > 1:
         first, second = (".".join(path)[:40] for path in paths[:2])
         raise InputError(
@@ -88,7 +88,7 @@ def _paths_to_lists(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[st
             yield from _paths_to_lists(inner, (*path, name))
 
 
-def _lines(source: Source) -> Values:
+def _lines(source: InputFile) -> Values:
     lines = (line for block in source.blocks() for line in block.splitlines())
     for number, line in enumerate(lines, 1):
         if line.strip():
@@ -100,7 +100,7 @@ def _lines(source: Source) -> Values:
                 yield number, None
 
 
-def _document(source: Source) -> Values:
+def _document(source: InputFile) -> Values:
     content = source.whole()
     if re.match(rb"\s*\{", content) and re.search(_BETWEEN_DOCUMENTS, content):
         content = bytearray(b"[%b]" % re.sub(_BETWEEN_DOCUMENTS, b"},{", content))

@@ -2,7 +2,7 @@
 
 import re
 
-from firstspin.readers.sources import Source
+from firstspin.readers.sources import InputFile
 
 _KINDS = {
     rb"(?s)\s*<\?xml.*<plist": "is an iTunes library in XML: in iTunes or Music, choose File, "
@@ -37,7 +37,7 @@ _IS_EMPTY_PAGE = (
 )
 
 
-def refusal(source: Source, head: bytes, wanted: str) -> str:
+def refusal(source: InputFile, head: bytes, wanted: str) -> str:
     """`head` is the start of the file, and `wanted` completes "it has no ..."."""
     if len(head) < _MAX_ANSWER_BYTES:
         for pattern in (*_MESSAGES, *_BARE_ERRORS) if re.search(_IS_ERROR, head) else _BARE_ERRORS:

@@ -41,7 +41,9 @@ _FIRST_OF_LIST = (
     rf"^\[\s*{_QUOTED}\s*[,\]]",  # ["Air", "Muse"]
     rf"""^\[\{{.*?['"]name['"]: ?{_QUOTED}""",  # [{'name': 'Air'}, ...]
 )
-_FIRST_OF_BARE_LIST = r'^\{(?:"([^"]+)"|([^",]+))(?:,.*)?\}$|^([^;&]+);\S'  # {Air,Muse} or Air;Muse
+_FIRST_OF_BARE_LIST = (
+    r'^\{(?:"([^"]+)"|([^",]+))(?:,.*)?\}$|^((?:[^;&]|& )+);\S'  # {Air,Muse} or Air;Muse
+)
 _MAY_BE_NOBODY = "(?i)[^ -~]|  |" + "|".join(name for name in PLACEHOLDERS if name.isascii())
 _MAX_MS_PLAYED = 86_400_000
 

@@ -49,11 +49,15 @@ class UnrecognisedError(InputError):
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
+    """A file on disk, a member of an archive, or a sheet of a workbook."""
+
     file: Path | zipfile.Path
     path: PurePosixPath  # from the file or folder that was named, with that name first
     options: ReadOptions
-    sheet: bytes | None = field(default=None, repr=False)  # as CSV, if the file is a workbook
+    sheet: bytes | None = field(
+        default=None, repr=False
+    )  # as CSV, if this is a sheet of a workbook
     title: str = ""  # of the sheet, if the workbook has several. It ends `path`.
 
     def __str__(self) -> str:
@@ -77,7 +81,7 @@ class Source:
     def is_plain(self) -> bool:
         return isinstance(self.file, Path) and self.path.suffix.lower() != ".gz"
 
-    def beside(self, name: str) -> "Source | None":
+    def beside(self, name: str) -> "InputFile | None":
         file = cast("Path", self.file).parent / name  # a zip's member has a parent too
         return replace(self, file=file, path=self.path.with_name(name)) if file.exists() else None
 
@@ -143,8 +147,11 @@ class Source:
                     yield chunk
 
 
-def sources(path: Path, options: ReadOptions) -> list[Source]:
-    """In the same order on every read."""
+Source = InputFile  # the name under which clients/imports/format_1.py imports it
+
+
+def sources(path: Path, options: ReadOptions) -> list[InputFile]:
+    """The files behind a path, in the same order on every read."""
     if options.encoding is not None:
         try:
             "".encode(options.encoding)
@@ -165,9 +172,9 @@ def sources(path: Path, options: ReadOptions) -> list[Source]:
     return _unpacked(path, PurePosixPath(path.name), options)
 
 
-def _unpacked(file: Path, path: PurePosixPath, options: ReadOptions) -> list[Source]:
+def _unpacked(file: Path, path: PurePosixPath, options: ReadOptions) -> list[InputFile]:
     if path.suffix.lower() != ".zip":
-        return _sheets(Source(file, path, options))
+        return _sheets(InputFile(file, path, options))
     with _unpacking(path):
         archive = zipfile.ZipFile(file)
     # zipfile never yields more than a member's stated size, so these can be trusted.
@@ -178,11 +185,11 @@ def _unpacked(file: Path, path: PurePosixPath, options: ReadOptions) -> list[Sou
         source
         for name in sorted({member.filename for member in archive.infolist()})
         if name and not name.endswith("/") and not _NOT_LISTENING.search(name.removeprefix("./"))
-        for source in _sheets(Source(root / name, path / name.lstrip("/"), options))
+        for source in _sheets(InputFile(root / name, path / name.lstrip("/"), options))
     ]
 
 
-def _sheets(source: Source) -> list[Source]:
+def _sheets(source: InputFile) -> list[InputFile]:
     """The sheets of a workbook, or any other file as it is."""
     if source.suffix not in (".xlsx", ".xlsm"):
         return [source]
@@ -241,7 +248,7 @@ def occurrences(data: bytes, character: str) -> int:
 
 
 def _end_of_rows(data: bytes, quotes_before: int) -> int:
-    """The end of the last whole line, or of one just before it if that is inside quotes."""
+    """Where to cut: after the last whole line, or a little earlier if that is inside quotes."""
     quotes = quotes_before + occurrences(data, '"')
     last = end = data.rfind(b"\n") + 1
     for _ in range(MAX_LINES_IN_ROW):

@@ -17,7 +17,7 @@ from firstspin.readers.options import DEFAULTS, ReadOptions
 from firstspin.readers.parquet import parquet_table
 from firstspin.readers.records import is_json, json_table
 from firstspin.readers.refusals import refusal
-from firstspin.readers.sources import Source, UnrecognisedError, sources
+from firstspin.readers.sources import InputFile, UnrecognisedError, sources
 
 _ADVICE = {
     **dict.fromkeys([".xls", ".ods", ".numbers"], "is a spreadsheet: save it as xlsx or CSV"),
@@ -34,8 +34,8 @@ _GROUPS = Layout(
 _PADDED_GROUPS = Layout("groups", positions=("user", "group", "-empty"), shapes={"-empty": ""})
 
 
-def open_table(source: Source, layouts: Sequence[Layout], wanted: str) -> Table:
-    """The file in the first of the layouts that it fits. `wanted` says what else it would need."""
+def open_table(source: InputFile, layouts: Sequence[Layout], wanted: str) -> Table:
+    """The file, in the first layout that it fits. `wanted` tells a refusal what was missing."""
     if source.suffix in _ADVICE:
         raise UnrecognisedError(f"{source} {_ADVICE[source.suffix]}.")
     head = source.head()
@@ -65,7 +65,9 @@ def read_table(
     return named_columns(_sheets(path, options), columns, required)
 
 
-def named_columns(sheets: list[Source], columns: Aliases, required: Sequence[str]) -> pl.DataFrame:
+def named_columns(
+    sheets: list[InputFile], columns: Aliases, required: Sequence[str]
+) -> pl.DataFrame:
     return _whole(_first_table(sheets, columns, required), columns).select(*columns)
 
 
@@ -80,7 +82,7 @@ def every_column(
     return list(table.headings), _whole(table, found).select(*found)
 
 
-def _first_table(sheets: list[Source], columns: Aliases, required: Sequence[str]) -> Table:
+def _first_table(sheets: list[InputFile], columns: Aliases, required: Sequence[str]) -> Table:
     aliases = {field: (field, *others) for field, others in columns.items()}
     layouts = [Layout("table", aliases, needs=[(field,) for field in required])]
     wanted = f"header that names {' and '.join(required) or ' or '.join(columns)}"
@@ -111,7 +113,7 @@ def read_groups(path: Path | str, options: ReadOptions = DEFAULTS) -> dict[str, 
     return groups
 
 
-def _below_any_header(source: Source, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+def _below_any_header(source: InputFile, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
     """Two columns go by position, unless a heading says that they are the other way round."""
     user, group = ({*map(key, aliases)} for aliases in _GROUPS.columns.values())
     first, second = (key(cell or "") for cell in rows.row(0)[1:]) if len(rows) else ("", "")
@@ -120,7 +122,7 @@ def _below_any_header(source: Source, table: Table, rows: pl.DataFrame) -> pl.Da
     return rows[1:] if first in user or second in group else rows
 
 
-def _sheets(path: Path | str, options: ReadOptions) -> list[Source]:
+def _sheets(path: Path | str, options: ReadOptions) -> list[InputFile]:
     """The one file, or the sheets of the one workbook."""
     found = [] if Path(path).is_dir() else sources(Path(path), options)
     if len({str(source.file) for source in found}) != 1:

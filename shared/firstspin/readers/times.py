@@ -51,6 +51,7 @@ _REWRITES = {
     **{rf"\b{name}$": f"{hours:+03}" for name, hours in _ZONES.items()},
 }
 _EITHER_ORDER = r"^(?:[0-9:]{4,8},? )?\D*([0-9]{1,2})[/.-]([0-9]{1,2})[/.-](?:[0-9]{4}|[0-9]{2})\b"
+_Way = Callable[[pl.Series], pl.DataFrame]
 
 
 class Times:
@@ -72,7 +73,7 @@ class Times:
         A vague time is a whole day or a placeholder, which several real listens may share.
         """
         # Each way is tried on what the others could not read. Most files need only the first.
-        ways = [partial(_from_iso, spelling=spelling) for spelling in _ISO]
+        ways: list[_Way] = [partial(_from_iso, spelling=spelling) for spelling in _ISO]
         is_iso = texts.head(1).str.contains(r"^\d{4}-").any()
         ways.insert(len(ways) if is_iso else 0, self._from_numbers)
         times = _unread(texts)

@@ -1,14 +1,15 @@
-"""Finds one play that an input reports twice, at different times, and gives both the same time.
+"""Finds a play that one input reports twice at different times, and gives both the same time.
 
-From there on they are plain duplicates. The running system does as much between two inputs.
+They are then ordinary duplicates, and count once. It happens when two scrobblers watch one player
+(an echo), and when a person's folder holds the exports of two services.
 """
 
 import numpy as np
 import polars as pl
 
-ECHO_SECONDS = 30  # no play is shorter
+ECHO_SECONDS = 30  # no play is shorter, so a track cannot really be played twice in less
 MOST_SCROBBLERS = 3  # a longer run is plays that were entered in bulk
-SOURCES_DIFFER_BY = 60  # seconds; Spotify's times are whole minutes
+SERVICES_DIFFER_BY = 60  # seconds; Spotify's times are whole minutes
 
 _HAS_MOMENT = pl.col("time").is_not_null() & ~pl.col("is_vague") & pl.col("id").is_null()
 _IS_PLAY = (
@@ -18,10 +19,14 @@ _MUSIC = pl.struct(pl.col("artist", "track").str.to_lowercase()).hash().alias("m
 
 
 def without_echoes(frame: pl.DataFrame) -> pl.DataFrame:
-    """Two scrobblers send one play seconds apart. Rows with a length come from one player."""
+    """Gives plays of one track that are seconds apart the time of the first.
+
+    Rows with a length are left alone: they come from the player itself, which reports a play once.
+    """
     if not frame["track"].count() or not frame["time"].count() or frame["ms_played"].count():
         return frame
-    # One sort of plain numbers finds the few rows that are close to another of their user.
+    # Comparing names is slow. So user and time are packed into one number, and sorting those
+    # finds the few rows that are close enough to another to be an echo.
     seconds = frame["time"].fill_null(0).to_numpy().astype(np.uint64)
     moments = (frame["user"].hash().to_numpy() << np.uint64(32)) + seconds
     ordered = np.sort(moments)
@@ -44,19 +49,22 @@ def without_echoes(frame: pl.DataFrame) -> pl.DataFrame:
     return _with_times(frame, echoes)
 
 
-class OtherSources:
-    """One person's plays as some of their services report them, to find them in the others."""
+class KnownPlays:
+    """One person's plays from some services, to be recognised in another service's export."""
 
     def __init__(self, plays: pl.DataFrame | None = None) -> None:
         none = pl.DataFrame(schema={"music": pl.UInt64, "first_time": pl.Float64})
         self._plays = none if plays is None else plays.sort("first_time")
 
-    def including(self, frame: pl.DataFrame) -> "OtherSources":
+    def including(self, frame: pl.DataFrame) -> "KnownPlays":
         plays = self.matched(frame).filter(_IS_PLAY).select(_MUSIC, first_time="time")
-        return OtherSources(pl.concat([self._plays, plays]))
+        return KnownPlays(pl.concat([self._plays, plays]))
 
     def matched(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """A service that gives a play's length may give the time at which it ended."""
+        """The frame, in which each play that is already known has the known time.
+
+        A row's time may be when the play ended, so its time less its length is tried first.
+        """
         plays = frame.with_row_index("place").filter(_IS_PLAY)
         moments = pl.concat(
             plays.select("place", _MUSIC, moment=pl.col("time") - length / 1000).drop_nulls()
@@ -71,7 +79,7 @@ class OtherSources:
                 right_on="first_time",
                 by="music",
                 strategy="nearest",
-                tolerance=SOURCES_DIFFER_BY,
+                tolerance=SERVICES_DIFFER_BY,
                 check_sortedness=False,
             )
             .drop_nulls("first_time")
@@ -80,7 +88,7 @@ class OtherSources:
             .unique(["music", "first_time"], keep="first")
             .select("place", time="first_time")
         )
-        # With its length, a row that now has the time of its start would pass for another play.
+        # The system would subtract the length from the new time too, and might match another play.
         lengths = frame["ms_played"].clone().scatter(twins["place"], None)
         return _with_times(frame, twins).with_columns(lengths)
 

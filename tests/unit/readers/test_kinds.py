@@ -114,6 +114,18 @@ def test_a_column_that_could_mislead_is_named(rows, text, heading, field):
     assert rows(text, "plays", columns={field: "-"}) == [None, None]
 
 
+@pytest.mark.parametrize(
+    ("headings", "first", "second"),
+    [
+        ("date,fetched", "2024-03-05,2024-06-01 10:00", "2024-03-05,2024-06-01 10:01"),
+        ("date,not_skipped", "2024-03-05,true", "2024-03-05,true"),
+        ("date,percent_played,skipped", "2024-03-05,100,no", "2024-03-05,90,no"),
+    ],
+)
+def test_a_column_that_only_looks_as_if_it_matters_changes_nothing(rows, headings, first, second):
+    assert rows(table(headings, first, second), "time") == [NOON - 12 * 3600] * 2
+
+
 def test_times_that_cannot_be_read_are_not_passed_over(rows):
     text = table("Played", "5 Mar 2024 12:00:00 IST", "5 Mar 2024 12:05:00 IST")
     with pytest.raises(InputError, match="unreadable time"):
