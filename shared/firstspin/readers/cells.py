@@ -78,10 +78,11 @@ def tidy(
     cell = pl.first().str
     is_suspect = (pl.first() < "#") | (cell.len_chars() != cell.len_bytes())
     is_suspect |= cell.contains(r"[\x00-\x20]$") if has_controls else cell.ends_with(" ")
-    places = cells.to_frame().select(is_suspect.arg_true()).to_series()
-    places = places.filter(cells[places].str.contains(_UNTIDY))
-    if places.is_empty():
+    suspects = cells.to_frame().select(is_suspect).to_series()
+    are_untidy = cells.filter(suspects).str.contains(_UNTIDY)
+    if not are_untidy.any():
         return cells
+    places = suspects.arg_true().filter(are_untidy)
     odd = cells[places]
     clean = unquote(odd) if unquote else odd
     clean = clean.str.replace_all("\u00a0", " ", literal=True).str.normalize("NFC")

@@ -14,7 +14,7 @@ import polars as pl
 
 from firstspin.errors import InputError
 from firstspin.readers.cells import TOO_FEW, TOO_MANY, tidy
-from firstspin.readers.sources import MAX_LINES_IN_ROW, InputFile, occurrences
+from firstspin.readers.sources import MAX_LINES_IN_ROW, Block, InputFile, occurrences
 from firstspin.readers.threads import map_in_threads
 
 _QUOTED = r' *"(?:[^"]|"")*" *'
@@ -70,8 +70,9 @@ class Grid:
         except UnicodeError as error:
             raise InputError(source.not_utf8()) from error
 
-    def _cells(self, block: bytes) -> pl.DataFrame:
+    def _cells(self, pieces: Block) -> pl.DataFrame:
         """A row for each line."""
+        block = b"".join(pieces)
         block = block.replace(b"\0", b"") if b"\0" in block else block
         if self.width > 1 and not block.startswith(_MISTAKEN_BY_POLARS):
             with suppress(pl.exceptions.PolarsError):

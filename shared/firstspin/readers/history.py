@@ -199,7 +199,9 @@ class History:
             )
 
     def _identified(self, frame: pl.DataFrame, owner: str | None) -> pl.DataFrame:
-        frame = frame.with_columns(user=pl.lit(owner) if owner else "user", own_id="id")
+        frame = frame.hstack([frame["id"].alias("own_id")])  # `with_columns` would copy them all
+        if owner:
+            frame = frame.with_columns(user=pl.lit(owner))
         if frame["is_vague"].any():
             # Listens on the same day would pass for duplicates, so each gets an id of its own.
             is_vague = pl.col("is_vague") & pl.col("plays").is_null()

@@ -89,7 +89,7 @@ def _paths_to_lists(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[st
 
 
 def _lines(source: InputFile) -> Values:
-    lines = (line for block in source.blocks() for line in block.splitlines())
+    lines = (line for block in source.blocks() for line in b"".join(block).splitlines())
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:

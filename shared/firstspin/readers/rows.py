@@ -82,11 +82,6 @@ class Rows:
                 reasons[NOBODY] = pl.col("artist").is_in(nobodies) & pl.col("artist_id").is_null()
             reasons |= SKIPS
             plays_before += float(frame["count"].sum())
-            # Choosing among numbers, and then looking up the texts, is far quicker.
-            which = pl.coalesce(
-                pl.when(applies).then(pl.lit(number, pl.UInt8))
-                for number, applies in enumerate(reasons.values())
-            )
             plays = pl.col("count").cast(pl.Int64, strict=False)
             if self.table.layout.is_playlist:
                 plays = pl.lit(self.source.options.like_after + 1, pl.Int64)
@@ -98,7 +93,7 @@ class Rows:
                 plays=plays,
                 rating=pl.when(pl.col("score").is_finite()).then("score"),
                 ms_played=pl.col("length").clip(0, _MAX_MS_PLAYED).cast(pl.Int64),
-                reason=pl.col("fault").fill_null(pl.lit(pl.Series(list(reasons))).gather(which)),
+                reason=_first_reason(frame, reasons),
             )
 
     def _lengths(self, cells: pl.DataFrame, starts: pl.Series) -> pl.Expr:
@@ -185,6 +180,15 @@ class Rows:
             is_given = ~pl.col(field).str.contains(MISSING)
             reasons["unreadable length"] = is_given & pl.col("length").is_null()
         return reasons
+
+
+def _first_reason(frame: pl.DataFrame, reasons: dict[str, pl.Expr]) -> pl.Series:
+    # Choosing among numbers, and then looking up the texts, is far quicker than choosing texts.
+    numbered = (pl.when(each).then(pl.lit(n, pl.UInt8)) for n, each in enumerate(reasons.values()))
+    which = frame.select(pl.coalesce(numbered)).to_series()
+    if not which.count():
+        return frame["fault"]
+    return frame["fault"].fill_null(pl.Series(list(reasons)).gather(which))
 
 
 def _nobodies(credits: pl.Series) -> list[str]:

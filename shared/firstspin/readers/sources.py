@@ -20,6 +20,9 @@ from firstspin.errors import InputError, TooLargeError
 from firstspin.readers.options import ReadOptions
 from firstspin.readers.workbooks import sheets_as_csv
 
+# Two pieces of text. Joining them is a large copy, which is left to the thread that reads them.
+Block = tuple[bytes, bytes | memoryview]
+
 BLOCK_BYTES = 16 << 20
 HEAD_BYTES = 128 << 10
 MAX_LINE_BYTES = 16 << 20
@@ -113,7 +116,7 @@ class InputFile:
                 )
         return content
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self) -> Iterator[Block]:
         """Whole lines, each ending in a line feed."""
         held = b""
         for number, chunk in enumerate(self.chunks(BLOCK_BYTES)):
@@ -122,13 +125,13 @@ class InputFile:
                 held, chunk = b"", (held + chunk).replace(b"\r\n", b"\n")
                 chunk = chunk[:-1].replace(b"\r", b"\n") + chunk[-1:]  # its LF may come next
             if end := _end_of_rows(chunk, held.count(b'"')):
-                yield b"".join([held, memoryview(chunk)[:end]])
+                yield held, memoryview(chunk)[:end]
                 held = b""
             held += chunk[end:]
             if len(held) > MAX_LINE_BYTES:
                 raise TooLargeError(f"{self} has a line of over {MAX_LINE_BYTES:,} bytes.")
         if held:
-            yield held.rstrip(b"\r\n") + b"\n"
+            yield held.rstrip(b"\r\n"), b"\n"
 
     def not_utf8(self) -> str:
         return f"{self} is not UTF-8 text: save it as UTF-8, or name its --encoding."
