@@ -8,12 +8,11 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path, PurePosixPath
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
@@ -21,7 +20,8 @@ from firstspin.errors import InputError, TooLargeError
 from firstspin.readers.options import ReadOptions
 from firstspin.readers.workbooks import sheets_as_csv
 
-T = TypeVar("T")
+# Two pieces of text. Joining them is a large copy, which is left to the thread that reads them.
+Block = tuple[bytes, bytes | memoryview]
 
 BLOCK_BYTES = 16 << 20
 HEAD_BYTES = 128 << 10
@@ -52,14 +52,24 @@ class UnrecognisedError(InputError):
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
+    """A file on disk, a member of an archive, or a sheet of a workbook."""
+
     file: Path | zipfile.Path
     path: PurePosixPath  # from the file or folder that was named, with that name first
     options: ReadOptions
-    sheet: bytes | None = field(default=None, repr=False)  # as CSV, if the file is a workbook
+    sheet: bytes | None = field(
+        default=None, repr=False
+    )  # as CSV, if this is a sheet of a workbook
+    title: str = ""  # of the sheet, if the workbook has several. It ends `path`.
 
     def __str__(self) -> str:
         return _printable(self.path)
+
+    @property
+    def file_path(self) -> PurePosixPath:
+        """As `path`, without the title of a sheet."""
+        return PurePosixPath(str(self).removesuffix(f"/{self.title}") if self.title else str(self))
 
     @property
     def suffix(self) -> str:
@@ -74,7 +84,7 @@ class Source:
     def is_plain(self) -> bool:
         return isinstance(self.file, Path) and self.path.suffix.lower() != ".gz"
 
-    def beside(self, name: str) -> "Source | None":
+    def beside(self, name: str) -> "InputFile | None":
         file = cast("Path", self.file).parent / name  # a zip's member has a parent too
         return replace(self, file=file, path=self.path.with_name(name)) if file.exists() else None
 
@@ -106,7 +116,7 @@ class Source:
                 )
         return content
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self) -> Iterator[Block]:
         """Whole lines, each ending in a line feed."""
         held = b""
         for number, chunk in enumerate(self.chunks(BLOCK_BYTES)):
@@ -115,13 +125,13 @@ class Source:
                 held, chunk = b"", (held + chunk).replace(b"\r\n", b"\n")
                 chunk = chunk[:-1].replace(b"\r", b"\n") + chunk[-1:]  # its LF may come next
             if end := _end_of_rows(chunk, held.count(b'"')):
-                yield b"".join([held, memoryview(chunk)[:end]])
+                yield held, memoryview(chunk)[:end]
                 held = b""
             held += chunk[end:]
             if len(held) > MAX_LINE_BYTES:
                 raise TooLargeError(f"{self} has a line of over {MAX_LINE_BYTES:,} bytes.")
         if held:
-            yield held.rstrip(b"\r\n") + b"\n"
+            yield held.rstrip(b"\r\n"), b"\n"
 
     def not_utf8(self) -> str:
         return f"{self} is not UTF-8 text: save it as UTF-8, or name its --encoding."
@@ -140,8 +150,11 @@ class Source:
                     yield chunk
 
 
-def sources(path: Path, options: ReadOptions) -> list[Source]:
-    """In the same order on every read."""
+Source = InputFile  # the name under which clients/imports/format_1.py imports it
+
+
+def sources(path: Path, options: ReadOptions) -> list[InputFile]:
+    """The files behind a path, in the same order on every read."""
     if options.encoding is not None:
         try:
             "".encode(options.encoding)
@@ -162,9 +175,9 @@ def sources(path: Path, options: ReadOptions) -> list[Source]:
     return _unpacked(path, PurePosixPath(path.name), options)
 
 
-def _unpacked(file: Path, path: PurePosixPath, options: ReadOptions) -> list[Source]:
+def _unpacked(file: Path, path: PurePosixPath, options: ReadOptions) -> list[InputFile]:
     if path.suffix.lower() != ".zip":
-        return _sheets(Source(file, path, options))
+        return _sheets(InputFile(file, path, options))
     with _unpacking(path):
         archive = zipfile.ZipFile(file)
     # zipfile never yields more than a member's stated size, so these can be trusted.
@@ -175,16 +188,18 @@ def _unpacked(file: Path, path: PurePosixPath, options: ReadOptions) -> list[Sou
         source
         for name in sorted({member.filename for member in archive.infolist()})
         if name and not name.endswith("/") and not _NOT_LISTENING.search(name.removeprefix("./"))
-        for source in _sheets(Source(root / name, path / name.lstrip("/"), options))
+        for source in _sheets(InputFile(root / name, path / name.lstrip("/"), options))
     ]
 
 
-def _sheets(source: Source) -> list[Source]:
+def _sheets(source: InputFile) -> list[InputFile]:
     """The sheets of a workbook, or any other file as it is."""
-    if source.suffix != ".xlsx":
+    if source.suffix not in (".xlsx", ".xlsm"):
         return [source]
     options = source.options
     stored = replace(source, options=replace(options, encoding=None)).whole()
+    if not stored.startswith(b"PK"):
+        return [source]  # its content will show what it really is
     limit = max(ALWAYS_EXPANDS_TO, len(stored) * options.max_expansion)
     limit = min(limit, options.max_expanded_bytes, options.max_document_bytes)
     # openpyxl meets damage with whatever error its parts happen to raise.
@@ -197,9 +212,11 @@ def _sheets(source: Source) -> list[Source]:
                 f"{source} expands past the limit of {limit:,} bytes: save it as CSV."
             )
         sheets = sheets_as_csv(file, str(source), limit)
-    filled = {title: text for title, text in sheets.items() if text.strip()} or {"": b""}
+    filled = {title: text for title, text in sheets.items() if text.strip()}
+    if len(filled) <= 1:
+        return [replace(source, sheet=b"".join(filled.values()))]
     return [
-        replace(source, path=source.path / title if len(filled) > 1 else source.path, sheet=text)
+        replace(source, path=source.path / title, sheet=text, title=title)
         for title, text in filled.items()
     ]
 
@@ -226,15 +243,6 @@ def _unpacking(
         raise InputError(f"{_printable(path)} cannot be read: {error}.") from error
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """The same items, each made in a thread while the caller works on the one before."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
-
-
 def occurrences(data: bytes, character: str) -> int:
     """As `data.count`, several times faster. It goes in pieces that fit the cache."""
     codes, step = np.frombuffer(data, np.uint8), 1 << 18
@@ -243,7 +251,7 @@ def occurrences(data: bytes, character: str) -> int:
 
 
 def _end_of_rows(data: bytes, quotes_before: int) -> int:
-    """The end of the last whole line, or of one just before it if that is inside quotes."""
+    """Where to cut: after the last whole line, or a little earlier if that is inside quotes."""
     quotes = quotes_before + occurrences(data, '"')
     last = end = data.rfind(b"\n") + 1
     for _ in range(MAX_LINES_IN_ROW):

@@ -17,7 +17,7 @@ from firstspin.readers.options import DEFAULTS, ReadOptions
 from firstspin.readers.parquet import parquet_table
 from firstspin.readers.records import is_json, json_table
 from firstspin.readers.refusals import refusal
-from firstspin.readers.sources import Source, UnrecognisedError, sources
+from firstspin.readers.sources import InputFile, UnrecognisedError, sources
 
 _ADVICE = {
     **dict.fromkeys([".xls", ".ods", ".numbers"], "is a spreadsheet: save it as xlsx or CSV"),
@@ -34,8 +34,8 @@ _GROUPS = Layout(
 _PADDED_GROUPS = Layout("groups", positions=("user", "group", "-empty"), shapes={"-empty": ""})
 
 
-def open_table(source: Source, layouts: Sequence[Layout], wanted: str) -> Table:
-    """The file in the first of the layouts that it fits. `wanted` says what else it would need."""
+def open_table(source: InputFile, layouts: Sequence[Layout], wanted: str) -> Table:
+    """The file, in the first layout that it fits. `wanted` tells a refusal what was missing."""
     if source.suffix in _ADVICE:
         raise UnrecognisedError(f"{source} {_ADVICE[source.suffix]}.")
     head = source.head()
@@ -62,45 +62,41 @@ def read_table(
     An empty cell is null, and so is every cell of an optional column that the file lacks. Of a
     workbook, the first sheet that has the required columns is read.
     """
-    return _named(_sheets(path, options), columns, required)
+    return named_columns(_sheets(path, options), columns, required)
 
 
-def named_columns(source: Source, columns: Aliases, required: Sequence[str]) -> pl.DataFrame:
-    return _named([source], columns, required)
+def named_columns(
+    sheets: list[InputFile], columns: Aliases, required: Sequence[str]
+) -> pl.DataFrame:
+    return _whole(_first_table(sheets, columns, required), columns).select(*columns)
 
 
 def every_column(
     path: Path | str, columns: Aliases, required: Sequence[str], options: ReadOptions = DEFAULTS
 ) -> tuple[list[str], pl.DataFrame]:
-    """The headings of the table that `read_table` would read, and "column 1" and so on, as text."""
-    source, table = _first_table(_sheets(path, options), columns, required)
+    """The table that `read_table` would read: its headings, and all its columns as text."""
+    table = _first_table(_sheets(path, options), columns, required)
     found = {f"column {place + 1}": place for place in range(len(table.headings))}
     aliases = {field: [table.headings[place]] for field, place in found.items()}
     table = replace(table, found=found, layout=Layout("table", aliases))
-    return list(table.headings), _whole(source, table, found).select(*found)
+    return list(table.headings), _whole(table, found).select(*found)
 
 
-def _named(sheets: list[Source], columns: Aliases, required: Sequence[str]) -> pl.DataFrame:
-    return _whole(*_first_table(sheets, columns, required), columns).select(*columns)
-
-
-def _first_table(
-    sheets: list[Source], columns: Aliases, required: Sequence[str]
-) -> tuple[Source, Table]:
+def _first_table(sheets: list[InputFile], columns: Aliases, required: Sequence[str]) -> Table:
     aliases = {field: (field, *others) for field, others in columns.items()}
     layouts = [Layout("table", aliases, needs=[(field,) for field in required])]
     wanted = f"header that names {' and '.join(required) or ' or '.join(columns)}"
     for sheet in sheets[:-1]:
         with suppress(UnrecognisedError):
-            return sheet, open_table(sheet, layouts, wanted)
-    return sheets[-1], open_table(sheets[-1], layouts, wanted)
+            return open_table(sheet, layouts, wanted)
+    return open_table(sheets[-1], layouts, wanted)
 
 
 def read_groups(path: Path | str, options: ReadOptions = DEFAULTS) -> dict[str, str]:
     """Each user's group. Groups that differ only in case are one, spelled as first seen."""
     source = _sheets(path, options)[0]
     table = open_table(source, [_PADDED_GROUPS, _GROUPS], "columns user and group")
-    rows = _whole(source, table, _GROUPS.columns).select("line", "user", "group")
+    rows = _whole(table, _GROUPS.columns).select("line", "user", "group")
     if not _GROUPS.fits(table.headings):
         rows = _below_any_header(source, table, rows)
     groups: dict[str, str] = {}
@@ -117,7 +113,7 @@ def read_groups(path: Path | str, options: ReadOptions = DEFAULTS) -> dict[str, 
     return groups
 
 
-def _below_any_header(source: Source, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+def _below_any_header(source: InputFile, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
     """Two columns go by position, unless a heading says that they are the other way round."""
     user, group = ({*map(key, aliases)} for aliases in _GROUPS.columns.values())
     first, second = (key(cell or "") for cell in rows.row(0)[1:]) if len(rows) else ("", "")
@@ -126,7 +122,7 @@ def _below_any_header(source: Source, table: Table, rows: pl.DataFrame) -> pl.Da
     return rows[1:] if first in user or second in group else rows
 
 
-def _sheets(path: Path | str, options: ReadOptions) -> list[Source]:
+def _sheets(path: Path | str, options: ReadOptions) -> list[InputFile]:
     """The one file, or the sheets of the one workbook."""
     found = [] if Path(path).is_dir() else sources(Path(path), options)
     if len({str(source.file) for source in found}) != 1:
@@ -134,9 +130,9 @@ def _sheets(path: Path | str, options: ReadOptions) -> list[Source]:
     return found
 
 
-def _whole(source: Source, table: Table, fields: Iterable[str]) -> pl.DataFrame:
+def _whole(table: Table, fields: Iterable[str]) -> pl.DataFrame:
     schema = {"line": pl.UInt32, **dict.fromkeys(["fault", *fields], pl.String)}
     rows = pl.concat([pl.DataFrame(schema=schema), *table.frames()], how="diagonal")
     for line, fault in rows.filter(pl.col("fault") != TOO_FEW).select("line", "fault").iter_rows():
-        raise InputError(f"{source} {table.unit} {line} cannot be read: {fault}.")
+        raise InputError(f"{table.source} {table.unit} {line} cannot be read: {fault}.")
     return rows
