@@ -92,7 +92,8 @@ def _child(sibling: Sibling, settings: Settings) -> Child:
     command = [sys.executable, "-P", "-m", "firstspin_services.cli", "run", *sibling.services]
     command += ["--socket", str(sibling.socket_path)]
     if "trainer" in sibling.services:
-        command = ["nice", "-n", "19", *command]
+        # Lists come first. At 19, a busy machine would leave it too little time for its heartbeat.
+        command = ["nice", "-n", "10", *command]
     inherited = {
         name: value
         for name, value in os.environ.items()
