@@ -38,6 +38,7 @@ NOBODY = frozenset(
         "unknown",
         "unknown artist",
         "no artist",
+        "untagged",
         "various artists",
         "artista desconhecido",
         "artista desconocido",

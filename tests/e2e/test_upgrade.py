@@ -8,12 +8,15 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from collections import Counter
 from types import SimpleNamespace
 
 import pytest
 
+from firstspin.clients.imports.format_1 import origin, was_replayed
 from firstspin.names import artist_key, lead_artist
+from firstspin.readers import read
 from firstspin.settings import Settings
 from firstspin.store import connect, keys
 from tests.integration.test_sweep import offered
@@ -130,3 +133,19 @@ def test_an_export_is_upgraded(old, embedded):
     assert_is_the_same(embedded, old)
     embedded.call("POST", "/v1/catalog", 204, json=released.CATALOG)
     assert public_titles(embedded) == {"Unplayed", "Hit", "Played once"}
+
+
+@pytest.mark.parametrize("other", ["loved.csv", "playlists/trip.csv"])
+def test_an_export_is_known_again_though_fewer_of_its_files_are_read(tmp_path, other):
+    export = tmp_path / "ann"
+    (export / "playlists").mkdir(parents=True)
+    for name in ("history.csv", other):
+        (export / name).write_text("artist,track,listened_at\nAir,Remember,1700000000\n")
+    program = "import sys, pathlib; from firstspin.readers import read; "
+    program += "print(read(pathlib.Path(sys.argv[1])).digest, end='')"
+    command, env = [sys.executable, "-c", program, export], released.checkout(tmp_path)
+    digest = subprocess.check_output(command, env=os.environ | env, text=True)
+    history = read(export)
+    assert len(history.files) == 1
+    assert was_replayed(history, [origin(digest)])
+    assert not was_replayed(history, [origin("another")])

@@ -58,7 +58,7 @@ def test_a_whole_name_stays_whole(name):
 
 
 @pytest.mark.parametrize(
-    "credit", ["Unknown Artist", "[unknown]", "<unknown>", "Various Artists", "\u200b", "\u200d"]
+    "credit", ["Unknown Artist", "[unknown]", "<UNTAGGED>", "Various Artists", "\u200b", "\u200d"]
 )
 def test_a_placeholder_is_nobody(credit):
     assert lead_artist(credit) is None

@@ -150,9 +150,6 @@ class InputFile:
                     yield chunk
 
 
-Source = InputFile  # the name under which clients/imports/format_1.py imports it
-
-
 def sources(path: Path, options: ReadOptions) -> list[InputFile]:
     """The files behind a path, in the same order on every read."""
     if options.encoding is not None:

@@ -9,9 +9,9 @@ from xxhash import xxh3_128
 
 from firstspin.preferences import mark
 from firstspin.readers import History
-from firstspin.readers.owners import is_side_file, stem
+from firstspin.readers.owners import is_side_file, may_list_music, stem
 from firstspin.readers.rows import Rows
-from firstspin.readers.sources import BLOCK_BYTES, Source
+from firstspin.readers.sources import BLOCK_BYTES, InputFile
 
 MAX_BYTES_HELD = 256 << 20
 MAX_BYTES_HASHED = 8 << 30
@@ -33,12 +33,20 @@ def was_replayed(history: History, origins: Collection[str]) -> bool:
     """Whether this very input was replayed into format 1.
 
     Its digest is also worked out as it was then. That version had another rule for which user a
-    file belongs to, and it read an export's side files as listening.
+    file belongs to, and it read an export's side files and playlists as listening.
     """
     if not origins or origin(history.digest) in origins:
         return bool(origins)
-    sides = [source for source, _ in history.passed_over if is_side_file(source.path)]
-    owners: list[tuple[Source, str | None]] = [(source, _owner(source)) for source in sides]
+    passed_over = [source for source, _ in history.passed_over]
+    sides = [source for source in passed_over if is_side_file(source.path)]
+    lists = [each for each in passed_over if each not in sides and may_list_music(each.file_path)]
+    choices = [sides, sides + lists] if lists else [sides]
+    return any(origin(_digest_then(history, others)) in origins for others in choices)
+
+
+def _digest_then(history: History, others: list[InputFile]) -> str:
+    """As format 1 worked it out, if it read these files beside those that are read today."""
+    owners: list[tuple[InputFile, str | None]] = [(source, _owner(source)) for source in others]
     for file in history.files:
         owners.append((file.source, file.owner and (file.named_owner or _owner(file.source))))
     digest = _start(history)
@@ -46,7 +54,7 @@ def was_replayed(history: History, origins: Collection[str]) -> bool:
         digest.update(f"\0{history.options.user or owner}\0".encode())
         for chunk in source.chunks(BLOCK_BYTES):
             digest.update(chunk)
-    return origin(digest.hexdigest()) in origins
+    return digest.hexdigest()
 
 
 class EarlierStateSearch:
@@ -130,7 +138,7 @@ def _after(digest: xxh3_128, *parts: bytes | memoryview) -> str:
     return digest.hexdigest()
 
 
-def _owner(source: Source) -> str:
+def _owner(source: InputFile) -> str:
     return stem(_NAMED_BY_A_SERVICE.sub("", str(source)).rpartition("/")[2])
 
 
