@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from firstspin.preferences import fold
 from tests.support import plain
 from tests.support.system import names, up
 
@@ -58,17 +57,19 @@ def test_every_playcount_is_the_files(loaded, fans):
     assert loaded.get("/v1/status")["listeners"] == len(fans.likes)
     for user in list(fans.plays)[::10]:
         profile = loaded.profile(user)
-        assert {fold(a): count for a, count in profile["playcounts"].items()} == fans.plays[user]
-        assert set(map(fold, profile["liked"])) == fans.likes[user]
+        assert {
+            plain.artist_of(a): count for a, count in profile["playcounts"].items()
+        } == fans.plays[user]
+        assert set(map(plain.artist_of, profile["liked"])) == fans.likes[user]
 
 
 def test_both_buses_break_ties_alike(loaded, fans):
     """By the order in which the file names artists, so that the bus has no say."""
     first_seen = {}
     for row in fans.rows:
-        first_seen.setdefault(fold(row["artist"]), len(first_seen))
+        first_seen.setdefault(plain.artist_of(row["artist"]), len(first_seen))
     items = loaded.recommendations("nobody", n=1000)["items"]
-    order = [(-item["score"], first_seen[fold(item["artist"])]) for item in items]
+    order = [(-item["score"], first_seen[plain.artist_of(item["artist"])]) for item in items]
     assert order == sorted(order)
 
 

@@ -3,7 +3,6 @@
 import random
 from statistics import fmean
 
-from firstspin.preferences import fold
 from tests.support import plain
 from tests.support.system import names
 
@@ -37,7 +36,7 @@ def test_a_few_likes_give_a_good_list(embedded, data):
             )
             for user in held_out:
                 if hidden := set(order[user][count:]):
-                    listed = map(fold, names(embedded.recommendations(user)))
+                    listed = map(plain.artist_of, names(embedded.recommendations(user)))
                     scores.append(len(hidden.intersection(listed)) / 20)
 
         own = [row for row in rows if int(row["user"]) % 5 == number]

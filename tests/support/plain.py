@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from firstspin import pictures
-from firstspin.preferences import fold
+from firstspin.names import artist_key, lead_artist
 
 
 def read_rows(path):
@@ -16,11 +16,17 @@ def read_rows(path):
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
+def artist_of(credit):
+    """The one name under which all of an artist's credits are compared, or None for nobody."""
+    return (lead := lead_artist(credit)) and artist_key(lead)
+
+
 def count_plays(rows):
-    """user -> folded artist -> plays, for distinct listens or for totals."""
+    """user -> artist -> plays, for distinct listens or for totals."""
     plays = defaultdict(Counter)
     for row in {tuple(row.items()): row for row in rows}.values():
-        plays[row["user"]][fold(row["artist"])] += int(row.get("plays", 1))
+        if artist := artist_of(row["artist"]):
+            plays[row["user"]][artist] += int(row.get("plays", 1))
     return plays
 
 
@@ -44,7 +50,7 @@ def assert_is_picture_neighbors(listing, neighbors, likes, user=None):
     votes = Counter(artist for neighbor in neighbors for artist in likes[neighbor])
     candidates = fans.keys() - likes.get(user, set())
     expected = sorted(((votes[artist], fans[artist]) for artist in candidates), reverse=True)[:20]
-    listed = [fold(item["artist"]) for item in listing["items"]]
+    listed = [artist_of(item["artist"]) for item in listing["items"]]
     assert len(set(listed)) == len(listed)
     assert set(listed) <= candidates
     assert [(votes[artist], fans[artist]) for artist in listed] == expected
