@@ -1,4 +1,7 @@
-"""`evaluate replay` beside a backfill of the same simulated log, which has Last.fm-1K's shape."""
+"""`evaluate replay` beside the last release's on a real log, and beside a backfill.
+
+The backfill's log is simulated, and has Last.fm-1K's shape.
+"""
 
 import subprocess
 import tempfile
@@ -9,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from tests.benchmarks.measure import Row
-from tests.support import COMMAND, environment
+from tests.support import COMMAND, DATA, environment, released
 from tests.support.processes import family
 from tests.support.system import up
 
@@ -43,12 +46,12 @@ def write_log(path, listens):
             rows.write_csv(file, separator="\t", include_header=not user)
 
 
-def evaluate(log):
+def evaluate(log, **variables):
     """Seconds, and the most memory at any one time, the throwaway Redis's included."""
     started, most = time.perf_counter(), 0
     command = [*COMMAND, "evaluate", "replay", log, "--json"]
     with subprocess.Popen(
-        command, env=environment(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        command, env=environment(**variables), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as process:
         while process.poll() is None:
             held = sum(each.resident_bytes for each in family(process.pid).values())
@@ -65,7 +68,25 @@ def backfill(log):
         return time.perf_counter() - started
 
 
+def real_rows(file, folder):
+    """The whole log beside its first tenth. The smallest part only loads each side's kernels."""
+    listens = pl.read_parquet(file).sort("listened_at", maintain_order=True)
+    for name, share in ("tenth", 10), ("start", 500):
+        listens.head(len(listens) // share).write_parquet(folder / f"{name}.parquet")
+    release = released.checkout(folder)
+    for code in {}, release:
+        evaluate(folder / "start.parquet", **code)
+    (ours, _), (theirs, _) = evaluate(file), evaluate(file, **release)
+    few, _ = evaluate(folder / "tenth.parquet")
+    same = "command", f"{len(listens):,} plays and skips", f"{ours:.0f} s"
+    yield Row("evaluate replay", *same, f"{released.COMMIT}: {theirs:.0f} s", theirs / ours, 2)
+    yield Row("evaluate replay, growth", *same, f"a tenth, {few:.0f} s", ours / few, at_most=10)
+
+
 def rows(full):
+    if (file := DATA / "logs/sessions.parquet").exists():
+        with tempfile.TemporaryDirectory() as folder:
+            yield from real_rows(file, Path(folder))
     listens = LISTENS if full else LISTENS // 25
     with tempfile.TemporaryDirectory() as folder:
         tenth, whole = Path(folder, "tenth.tsv"), Path(folder, "whole.tsv")

@@ -3,13 +3,14 @@
 Nothing runs in the background and the clock is the log's, so a log always gives the same lists.
 """
 
+import asyncio
+import gc
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from itertools import starmap
+from itertools import repeat
 from pathlib import Path
 
-import numpy as np
 from pydantic import SecretStr
 
 from firstspin.bus import Batch, Record
@@ -35,12 +36,11 @@ from firstspin_services.descriptor import Describing
 from firstspin_services.listening import Listening
 from firstspin_services.neighbor import Finding
 from firstspin_services.runner.embedded_redis import redis_server
+from firstspin_services.runner.host import YOUNG_OBJECTS
 from firstspin_services.trainer.fitting import fit
 
-_LISTEN_FIELDS = (
-    *("user", "artist", "artist_id", "track", "track_id", "time", "id"),
-    *("ms_played", "skipped"),
-)
+MICROSECOND = 1e-6  # the least by which the ledger tells two times apart
+LISTENS_A_COLLECTION = 50_000  # whose outcomes may wait in Redis
 
 
 async def replay(
@@ -51,6 +51,7 @@ async def replay(
     advance: Callable[[int], object] = lambda _: None,
 ) -> Recording:
     """Learn from every listen, and serve those visits that are wanted."""
+    gc.set_threshold(YOUNG_OBJECTS)
     with tempfile.TemporaryDirectory(prefix="firstspin-replay-") as folder:
         async with redis_server(Path(folder)) as url:
             own = {
@@ -96,23 +97,31 @@ class _Driver:
             mailbox.finding, self._describing = Finding(context), Describing(context)
         self._listening, self._serving = Listening(context), Serving(context)
         self._training, self._streams = TrainingSource(database), TopicStreams(database)
-        self._cursor = Cursor("0-0", 0)
-        self._unused_avatars, self._is_wanted = dict(avatars), is_wanted
+        self._cursor, self._uncollected = Cursor("0-0", 0), 0
+        self._unused_avatars, self._has_avatars = dict(avatars), bool(avatars)
+        self._is_wanted = is_wanted
         self._outcomes = defaultdict[int, bytearray](bytearray)
         self._recording = Recording()
 
     async def take(self, step: Step) -> None:
         if step.refit:
             await self._refit()
-        for user, self._now in step.visits:
-            if file := self._unused_avatars.pop(user, None):
-                await self._upload(user, file)
-            if self._is_wanted(user, self._now):
-                await self._serve(user)
+        if self._has_avatars:  # a picture may be the next visitor's neighbor, so they take turns
+            lists = [await self._visit(*visit) for visit in step.visits]
+        else:  # these share their trips to Redis
+            lists = await asyncio.gather(*(self._serve(*visit) for visit in step.visits))
+        for (user, _), replayed in zip(step.visits, lists, strict=True):
+            if replayed:
+                self._recording.add(user, replayed)
         self._now = step.end
-        await self._learn(step)
+        submission = Submission(1, "replay", 0, self._now, False, None, _listens(step), [])
+        await self._listening.count(Batch[Played | Submission]([submission], [self._record()]))
+        self._uncollected += len(step.listens)
+        if self._uncollected >= LISTENS_A_COLLECTION:
+            await self._collect_outcomes()
 
     async def finish(self) -> Recording:
+        await self._collect_outcomes()
         recording, listeners = self._recording, self._serving.listeners
         for user in recording.lists:
             number = (await listeners.read(user)).number
@@ -133,6 +142,12 @@ class _Driver:
             self._serving.model.served = ServedModel.from_arrays(arrays)
             self._recording.fits += 1
 
+    async def _visit(self, user: str, at: float) -> ReplayedList | None:
+        self._now = at
+        if file := self._unused_avatars.pop(user, None):
+            await self._upload(user, file)
+        return await self._serve(user, at)
+
     async def _upload(self, user: str, file: Path) -> None:
         event = AvatarUploaded(user, file.read_bytes(), backfill=True)
         try:
@@ -142,21 +157,20 @@ class _Driver:
         else:
             self._recording.avatars += 1
 
-    async def _serve(self, user: str) -> None:
+    async def _serve(self, user: str, at: float) -> ReplayedList | None:
+        if not self._is_wanted(user, at):
+            return None
         serving = self._serving
         listing = await serving.recommend(user, await serving.listener(user), Options(TOP))
-        if len(listing.artists):
-            watched = WatchedList.of(listing.served(user, self._now))
-            own_plays, played = _own_plays(listing)
-            watched.played = sorted({*watched.played, *played})
-            self._recording.add(user, ReplayedList(watched, own_plays))
+        if not len(listing.artists):
+            return None
+        watched = WatchedList.of(listing.served(user, at))
+        played = _most_played(listing)
+        watched.played = sorted({*watched.played, *played})
+        return ReplayedList(watched, list(dict.fromkeys(played + watched.chart))[:TOP])
 
-    async def _learn(self, step: Step) -> None:
-        listens = list(starmap(Listen, step.listens.select(_LISTEN_FIELDS).iter_rows()))
-        submission = Submission(1, "replay", 0, self._now, False, None, listens, [])
-        await self._listening.count(Batch[Played | Submission]([submission], [self._record()]))
-
-        topic = PREFERENCES_CHANGED
+    async def _collect_outcomes(self) -> None:
+        topic, self._uncollected = PREFERENCES_CHANGED, 0
         end = await self._streams.end(topic.name)
         if count := end.count - self._cursor.count:
             entries = await self._streams.read(topic.name, self._cursor, count, wait_seconds=1)
@@ -169,10 +183,26 @@ class _Driver:
         return Record(b"", b"", self._now, "")
 
 
-def _own_plays(listing: Listing) -> tuple[list[int], list[int]]:
-    """The list that echoes the user, filled up from the chart, and those of it that they played."""
-    evidence, fans = listing.scoring.listener.evidence, listing.scoring.fans
-    plays = np.zeros(len(fans), np.float32)
-    plays[evidence.played] = evidence.plays
-    best = top(plays, fans, TOP, listing.allowed)
-    return best[(plays[best] > 0) | (fans[best] > 0)].tolist(), best[plays[best] > 0].tolist()
+def _listens(step: Step) -> list[Listen]:
+    """Without their tracks, which no list of artists reads and which cost much to number.
+
+    Tracks that began at one time are moved microseconds apart, so that each still counts.
+    """
+    rows = step.listens
+    times = rows["time"].to_numpy() + MICROSECOND * rows["turn"].to_numpy()
+    user, artist, artist_id, own_id, length, skipped = (
+        repeat(None) if rows[name].null_count() == len(rows) else rows[name].to_list()
+        for name in ("user", "artist", "artist_id", "id", "ms_played", "skipped")
+    )
+    tracks = repeat(None), repeat(None)
+    return list(
+        map(Listen, user, artist, artist_id, *tracks, times.tolist(), own_id, length, skipped)
+    )
+
+
+def _most_played(listing: Listing) -> list[int]:
+    """The user's most played among the artists that the list could have had."""
+    own, fans = listing.scoring.listener.evidence, listing.scoring.fans
+    best = top(own.plays, fans[own.played], TOP, listing.allowed[own.played])
+    most_played: list[int] = own.played[best].tolist()
+    return most_played

@@ -45,7 +45,11 @@ def fit(
 
 def _numbered_tags(catalog: Catalog, artists: int) -> Ragged:
     number_of: dict[str, int] = {}
-    return Ragged.of(
-        [number_of.setdefault(fold(tag), len(number_of)) for tag in catalog.tags.get(artist, ())]
-        for artist in range(artists)
+    tagged = sorted(artist for artist in catalog.tags if artist < artists)
+    tags = Ragged.of(
+        [number_of.setdefault(fold(tag), len(number_of)) for tag in catalog.tags[artist]]
+        for artist in tagged
     )
+    lengths = np.zeros(artists, np.int32)
+    lengths[tagged] = tags.lengths
+    return Ragged(tags.values, lengths)

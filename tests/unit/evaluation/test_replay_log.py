@@ -69,3 +69,18 @@ def test_totals_and_listens_without_a_time_have_no_place(tmp_path):
         Log([untimed], tmp_path)
     log = Log([untimed, rows(user=["u"], artist=["a"], time=[7.0])], tmp_path)
     assert (log.listens, log.left_out, log.start) == (1, 2, 7.0)
+
+
+def test_tracks_that_begin_at_one_time_take_turns_unless_they_are_one_track(tmp_path):
+    listens = rows(
+        user=["ann"] * 5 + ["bob"] * 2,
+        artist=["Air"] * 7,
+        track=["Alone", "La Femme", "la  femme", "Talisman", None, "Talisman", None],
+        time=[0.0] + [60.0] * 6,
+    )
+    [frame] = Log([listens], tmp_path).frames()
+    turns = {(user, track): turn for user, track, turn in frame["user", "track", "turn"].rows()}
+    assert turns["ann", "Alone"] == 0
+    assert turns["ann", "La Femme"] == turns["ann", "la  femme"]
+    assert len({turns["ann", track] for track in ("La Femme", "Talisman", None)}) == 3
+    assert {turns["bob", "Talisman"], turns["bob", None]} == {0, 1}

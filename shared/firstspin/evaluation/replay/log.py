@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from firstspin.errors import InputError
+from firstspin.names import title_key
 from firstspin.readers import History
 
 ROWS_IN_MEMORY = 500_000
@@ -72,10 +73,27 @@ class Log:
         self.end: float = last.min().collect(engine="streaming").item()
 
     def frames(self, until: float = math.inf) -> Iterator[pl.DataFrame]:
-        """The listens before `until`, in order."""
+        """The listens before `until`, in order, each with its `turn`."""
         for low, high in pairwise([*(each for each in self._borders if each < until), until]):
             within = pl.col("time").is_between(low, high, closed="left")
-            yield self._runs.filter(within).collect().sort(_ORDER)
+            yield self._runs.filter(within).collect().sort(_ORDER).pipe(_with_turns)
+
+
+def _with_turns(listens: pl.DataFrame) -> pl.DataFrame:
+    """Number the tracks that a user started at one time, as a log that is timed in minutes has.
+
+    Rows of one track get the same `turn`, so it can stand in for the track in telling repeats.
+    """
+    place = pl.int_range(pl.len())
+    joins = (pl.col("time") == pl.col("time").shift()) & (pl.col("user") == pl.col("user").shift())
+    first = pl.when(~joins.fill_null(False)).then(place).forward_fill()
+    rows = listens.select("track", "track_id", place=place, first=first)
+    titles = rows.filter(pl.col("first").is_duplicated())["track"].drop_nulls().unique()
+    keys = pl.Series(list(map(title_key, titles.to_list())), dtype=pl.String)
+    title = pl.col("track").replace_strict(titles, keys, default=None, return_dtype=pl.String)
+    rows = rows.with_columns(track=pl.coalesce(title, "track_id"))
+    turn = pl.col("place").min().over("first", "track") - pl.col("first")
+    return listens.with_columns(rows.select(turn=turn))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Scores the lists of a replay: against the chart, and against the user's own plays."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -54,10 +55,15 @@ def scored_lists(recording: Recording, signal: Signal, window: int, end: float) 
 
     def rows(user: str) -> Iterator[tuple[object, ...]]:
         outcomes = np.frombuffer(recording.outcomes.get(user, b""), OUTCOME)
+        outcomes = outcomes.take(np.argsort(outcomes["time"]))
+        times = outcomes["time"].tolist()
         for replayed in recording.lists_of(user):
             if (watched := replayed.watched).at + window > end:
                 return
-            artists = artists_in_window(outcomes, signal, watched.at, window)
+            near = outcomes[
+                bisect_left(times, watched.at) : bisect_left(times, watched.at + window)
+            ]
+            artists = artists_in_window(near, signal, watched.at, window)
             ours = score(watched, artists)
             echo = score(msgspec.structs.replace(watched, artists=replayed.own_plays), artists)
             hits = (ours.served_new, ours.served_known, ours.popular_new, ours.popular_known)
