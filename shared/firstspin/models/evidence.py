@@ -3,20 +3,29 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+from numpy.typing import NDArray
+
 from firstspin.arrays import NO_ROWS, Codes, Numbers, Ragged, numbers
 from firstspin.listen_log import Log, empty_log
+from firstspin.models.artists.long_tail import TAIL, thirds
 from firstspin.models.artists.taste import Taste
 
 # With this many likes, the picture changes one place in 200 and gains nothing.
 PICTURE_UNTIL_LIKES = 10
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Community:
     """Everyone's likes, summed up. An artist's number is its index in `fans`."""
 
     fans: Numbers  # (artists,) how many listeners like each
     listeners: int  # how many have a like
+
+    @cached_property
+    def long_tail(self) -> NDArray[np.bool_]:
+        """(artists,) those with the fewest fans, who together have a third of all likes."""
+        return np.equal(thirds(self.fans), TAIL)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from firstspin.arrays import Numbers, Scores
 
 _BLOCK = 64
+# A score's grade is its exponent and the next three bits, so those of one grade differ little.
+_GRADE_BITS = 20
+_GRADES = 1 << (31 - _GRADE_BITS)
 
 
 def top(
@@ -30,17 +33,37 @@ def top(
     return best
 
 
-def best_first(scores: Scores) -> NDArray[np.int64]:
+def best_first(scores: Scores, most: int | None = None) -> NDArray[np.int64]:
     """The places of scores that are not negative, from the highest down. Ties keep their order.
 
     Such floats are in the order of their bits, and sorting integers is far faster than an argsort.
 
-    >>> best_first(np.float32([0, 2, 0, 3])).tolist()
-    [3, 1, 0, 2]
+    >>> scores = np.float32([0, 2, 0, 3])
+    >>> best_first(scores).tolist(), best_first(scores, most=3).tolist()
+    ([3, 1, 0, 2], [3, 1, 0])
     """
-    keys = np.arange(len(scores)) - (scores.view(np.int32).astype(np.int64) << 32)
+    keys: NDArray[np.int64] = _keys(scores, len(scores) if most is None else most)
     keys.sort()
-    return keys & 0xFFFFFFFF
+    return keys[:most] & 0xFFFFFFFF
+
+
+@njit(cache=True, nogil=True)
+def _keys(scores: Scores, most: int) -> NDArray[np.int64]:
+    """Those of the `most` highest scores, and of some others that come close."""
+    bits, least = scores.view(np.int32), np.iinfo(np.int32).min
+    if most < len(scores):
+        counts, grade = np.zeros(_GRADES, np.int32), _GRADES
+        for own in bits:
+            counts[np.uint32(max(own, 0) >> _GRADE_BITS)] += 1
+        while most > 0:
+            grade -= 1
+            most -= counts[grade]
+        least = grade << _GRADE_BITS if grade else least
+    keys, found = np.empty(len(scores), np.int64), 0
+    for place, own in enumerate(bits):
+        keys[np.uint32(found)] = place - (np.int64(own) << 32)
+        found += own >= least
+    return keys[:found]
 
 
 @njit(cache=True, nogil=True)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import msgspec
-import numpy as np
 
 from firstspin.arrays import numbers
 from firstspin.events import Source
@@ -35,18 +34,18 @@ async def track_list(
     serving: Serving, user: str, now: float, n: int, unheard: bool = False, explicit: bool = True
 ) -> TrackList:
     scoring = await serving.score(user, await serving.listener(user, for_tracks=True))
-    evidence, without = scoring.evidence, numbers()
+    evidence = scoring.evidence
     wanted = Wanted(n, scoring.welcome, unheard=unheard, explicit=explicit)
     if not scoring.scorer.uses_taste(evidence):
         # The chart leaves out what the listener does not want, and learns nothing else from them.
         without = evidence.log["track"][unheard | (evidence.log["time"] > now - wanted.rest)]
+        wanted = replace(wanted, without=without)
         is_personal = scoring.model == "hybrid"
         thumbs_up = evidence.thumbs_up if is_personal else numbers()
         evidence = Evidence(thumbs_up=thumbs_up, thumbs_down=evidence.thumbs_down)
     repertoire = await serving.repertoire(scoring)
-    ranked = scoring.ranker.rank(
-        evidence, scoring.scores, repertoire, now, replace(wanted, without=without)
-    )[:n]
+    heard = serving.listeners.logs.heard(scoring.listener.name, evidence.log)
+    ranked = scoring.ranker.rank(evidence, scoring.scores, repertoire, now, wanted, heard)[:n]
 
     why = await track_reasons(serving, scoring, ranked)
     artists = await serving.listeners.artist_names.of(ranked.artists.tolist())
@@ -65,13 +64,14 @@ async def track_list(
 
 async def track_reasons(serving: Serving, scoring: Scoring, ranked: Ranked) -> list[str]:
     """For the few tracks that are served."""
-    titles = await serving.catalogs.tracks.of(ranked.because[ranked.because >= 0].tolist())
-    names = await serving.listeners.artist_names.of(ranked.artists.tolist())
+    whys, artists, sources = ranked.why.tolist(), ranked.artists.tolist(), ranked.because.tolist()
+    titles = await serving.catalogs.tracks.of(track for track in sources if track >= 0)
+    names = await serving.listeners.artist_names.of(artists)
+    verbs = reasons.verbs_of(scoring.evidence) if Why.OWN_ARTIST in whys else {}
     by_model = dict[int, str]()
-    verbs = reasons.verbs_of(scoring.evidence)
-    if len(new := np.unique(ranked.artists[ranked.why == Why.ARTIST_MODEL])):
-        listed = await serving.explain(None, Listing(scoring, new, scoring.welcome))
-        by_model = {a: item.reason for a, item in zip(new.tolist(), listed.items, strict=True)}
+    if new := [a for a, why in zip(artists, whys, strict=True) if why == Why.ARTIST_MODEL]:
+        listed = await serving.explain(None, Listing(scoring, numbers(new), scoring.welcome))
+        by_model = {artist: item.reason for artist, item in zip(new, listed.items, strict=True)}
 
     def reason(why: int, artist: int, because: int) -> str:
         match why:
@@ -85,4 +85,4 @@ async def track_reasons(serving: Serving, scoring: Scoring, ranked: Ranked) -> l
                 return reasons.by_track(titles[because].name)
         return by_model[artist]
 
-    return list(map(reason, ranked.why.tolist(), ranked.artists.tolist(), ranked.because.tolist()))
+    return list(map(reason, whys, artists, sources))

@@ -9,6 +9,7 @@ from firstspin.arrays import numbers
 from firstspin.listen_log import NO_TRACK, How
 from firstspin.models.evidence import Evidence
 from firstspin.models.tracks import TrackRanker, Wanted, Why
+from firstspin.models.tracks.heard import Heard
 from firstspin.models.tracks.history import WINDOW
 from firstspin.tracks import TrackFlag
 from tests.support.logs import DAY, NOW, TRACKS_EACH, evidence_of, facts_of, log_of
@@ -122,6 +123,20 @@ def test_a_private_title_reaches_only_its_own_listener_however_long_ago(ranker):
     assert 214 in rank(ranker, own, facts, n=600).tracks
     assert 214 not in rank(ranker, own, facts_of(ARTISTS), n=600, unheard=True).tracks
     assert 214 not in rank(ranker, evidence_of(later), facts, n=600).tracks
+
+
+@pytest.mark.parametrize("unheard", [False, True])
+@pytest.mark.parametrize("later_rows", [0, 100, WINDOW, WINDOW + 50])
+def test_a_kept_summary_of_the_log_changes_no_answer(ranker, later_rows, unheard):
+    draws = np.random.default_rng(2)
+    log = log_of(np.r_[draws.integers(400, size=500), draws.integers(200, 450, size=WINDOW)])
+    log["track"][::40] = NO_TRACK
+    evidence, repertoire = evidence_of(log), ranker.repertoire(facts_of(ARTISTS))
+    known = evidence, CHART, repertoire, NOW, Wanted(unheard=unheard)
+    plain, helped = ranker.rank(*known), ranker.rank(*known, Heard.of(log[: len(log) - later_rows]))
+    np.testing.assert_array_equal(helped.tracks, plain.tracks)
+    np.testing.assert_array_equal(helped.scores, plain.scores)
+    np.testing.assert_array_equal(plain.heard, np.isin(plain.tracks, log["track"]))
 
 
 def test_tracks_and_artists_newer_than_the_fit_are_served(fitted):

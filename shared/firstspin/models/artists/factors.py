@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import vstack
 from threadpoolctl import threadpool_limits
 
-from firstspin.arrays import Numbers, Scores
+from firstspin.arrays import Numbers, Scores, numbers
 from firstspin.models.artists.taste import PLAYS_EXPONENT, Taste
 from firstspin.models.baselines.als import confidences, factorise
 from firstspin.models.interactions import Interactions, Weights
@@ -57,6 +57,12 @@ class Factors:
         """(artists, factors) the codes again, with each artist's in one cache line."""
         return np.ascontiguousarray(self.codes.T)
 
+    @cached_property
+    def _placed(self) -> tuple[Numbers, NDArray[np.int8]]:
+        """The artists who have a vector, and their codes. Most have neither a fan nor a tag."""
+        artists = numbers(np.flatnonzero(self.scales))
+        return artists, self.codes.take(artists, axis=1)
+
     @lru_cache(maxsize=1)  # noqa: B019 - a list's reasons follow its scores
     def pulls(self, taste: Taste) -> tuple[Scores, Scores]:
         """How each of the listener's artists pulls their vector, and how much that lifts itself.
@@ -77,7 +83,7 @@ class Factors:
 
     def scores(self, taste: Taste) -> Scores:
         """(artists,) No artist's score comes from the listener's weight on that same artist."""
-        scores: Scores = _scores(self.codes, self.scales, taste.artists, *self.pulls(taste))
+        scores: Scores = _scores(*self._placed, self.scales, taste.artists, *self.pulls(taste))
         return scores
 
     def shares(self, taste: Taste, items: Numbers) -> Scores:
@@ -107,7 +113,7 @@ def _fold_in(
 ) -> tuple[Scores, Scores]:
     """ALS's least squares for one listener, by coordinate descent on its dual."""
     own, factors = len(artists), len(spectrum)
-    stiffness = spectrum + np.float32(caution)
+    give = np.float32(1) / (spectrum + np.float32(caution))
     vectors = np.empty((own, factors), np.float32)
     for i in range(own):
         row, scale = rows[artists[i]], scales[artists[i]]
@@ -116,7 +122,7 @@ def _fold_in(
     pulls, leverage = np.empty((own, factors), np.float32), np.zeros(own, np.float32)
     for i in range(own):
         for f in range(factors):
-            pulls[i, f] = vectors[i, f] / stiffness[f]
+            pulls[i, f] = vectors[i, f] * give[f]
             leverage[i] += pulls[i, f] * vectors[i, f]
 
     listener, forces = np.zeros(factors, np.float32), np.zeros(own, np.float32)
@@ -143,21 +149,28 @@ def _fold_in(
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _scores(
-    codes: NDArray[np.int8], scales: Scores, own: Numbers, pulls: Scores, echoes: Scores
+    placed: Numbers,
+    codes: NDArray[np.int8],
+    scales: Scores,
+    own: Numbers,
+    pulls: Scores,
+    echoes: Scores,
 ) -> Scores:
     listener = np.zeros(len(codes), np.float32)
     for i in range(len(own)):
         for f in range(len(codes)):
             listener[f] += pulls[i, f]
-    scores = np.zeros(len(scales), np.float32)
+    sums = np.zeros(len(placed), np.float32)
     for first in range(0, len(codes), AT_ONCE):
-        for artist in range(len(scores)):
-            score = scores[artist]
+        for place in range(len(sums)):
+            total = sums[place]
             for f in range(AT_ONCE):
-                score += listener[first + f] * np.float32(codes[first + f, artist])
-            scores[artist] = score
-    for artist in range(len(scores)):
-        scores[artist] *= scales[artist]
+                total += listener[first + f] * np.float32(codes[first + f, place])
+            sums[place] = total
+    scores = np.zeros(len(scales), np.float32)
+    for place in range(len(placed)):
+        artist = np.uint32(placed[place])
+        scores[artist] = sums[place] * scales[artist]
     for i in range(len(own)):
         scores[own[i]] -= echoes[i]
     return scores

@@ -135,9 +135,9 @@ def _blend(scores: Scores, latent: Scores, prior: Scores | Numbers, prior_weight
     zero, tiny = np.float32(0), np.float32(1e-30)
     for artist in range(len(latent)):
         # Without fans an artist's factors come from its tags, and count only if those are shared.
-        linked, hunch = scores[artist], latent[artist]
-        through_tags = max(hunch, zero) if linked > 0 else zero
-        scores[artist] = linked + (hunch if prior[artist] > 0 else through_tags)
+        linked, by_factors = scores[artist], latent[artist]
+        through_tags = max(by_factors, zero) if linked > 0 else zero
+        scores[artist] = linked + (by_factors if prior[artist] > 0 else through_tags)
     squares = tiny
     for artist in range(len(prior)):
         squares += np.float32(prior[artist]) * np.float32(prior[artist])

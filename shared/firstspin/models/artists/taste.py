@@ -71,7 +71,7 @@ class Taste:
             recent["how"].copy(),
         )
         weights, cooled, warmth = _weigh(artists, sums, len(recent) == RECENT_ROWS)
-        kept = _strongest(weights) if len(weights) > MOST_DISLIKED else weights.nonzero()[0]
+        kept = _strongest(weights, np.sort(weights))
         artists, weights = artists[kept], weights[kept]
         return cls(artists, weights, _balance(weights, sums, kept), cooled, warmth)
 
@@ -91,15 +91,22 @@ class Taste:
             scores[self.cooled[:known]] *= self.warmth[:known]
 
 
-def _strongest(weights: Scores) -> NDArray[np.intp]:
-    """The places of the weights that are kept, in order."""
-    kept = weights != 0
-    for side, most in (weights, MOST_FAVOURED), (-weights, MOST_DISLIKED):
-        if np.count_nonzero(side > 0) > most:
-            least = np.partition(side, -most)[-most]
-            kept[(side > 0) & (side < least)] = False
-            kept[np.flatnonzero(side == least)[most - np.count_nonzero(side > least) :]] = False
-    return np.flatnonzero(kept)
+@njit(cache=True, nogil=True)
+def _strongest(weights: Scores, ascending: Scores) -> NDArray[np.intp]:
+    """The places of the weights that are kept, in order. Of equal ones, the first are kept."""
+    is_kept = np.zeros(len(weights), np.bool_)
+    for sign, most in (1, MOST_FAVOURED), (-1, MOST_DISLIKED):
+        least = 0.0
+        if len(weights) > most:
+            least = max(least, ascending[-most] if sign > 0 else -ascending[most - 1])
+        for place, weight in enumerate(weights):
+            is_kept[place] |= sign * weight > least
+            most -= sign * weight > least
+        for place, weight in enumerate(weights):
+            if sign * weight == least and least > 0 and most > 0:
+                is_kept[place] = True
+                most -= 1
+    return np.flatnonzero(is_kept)
 
 
 @njit(cache=True, nogil=True)

@@ -1,5 +1,6 @@
 """The few hundred tracks that are worth scoring for a listener, and a plain score for each."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -13,7 +14,7 @@ from firstspin.models.tracks.company import Company
 from firstspin.models.tracks.crowd import Crowd
 from firstspin.models.tracks.history import SIGNALS, History, Memory, Signal
 from firstspin.models.tracks.repertoire import OFF_AIR, SHARED, Repertoire
-from firstspin.tracks import TrackFacts, TrackFlag
+from firstspin.tracks import NO_ARTIST, TrackFacts, TrackFlag
 
 REST_SECONDS = 3 * 3600
 CANDIDATES = 300
@@ -22,7 +23,6 @@ FEATURED = 3  # candidates by each artist who must have some
 ARTISTS = 50  # whose best tracks are looked at
 ARTISTS_TRACKS = 400  # of theirs, shared out by how much each artist draws the listener
 MOST_PASSED = 200  # of an artist's tracks that the listener has heard, on the way to the others
-HITS_SCANNED, HITS = 4_000, 200  # of the crowd's most played tracks
 
 
 def _weights(**weights: float) -> Scores:
@@ -43,6 +43,7 @@ _ARTIST_WEIGHTS = _weights(
     LAST_FEW=0.2, RECENT=0.25, LATELY=0.2, ACTIVATION=0.25, LATE_FIRSTS=0.1, AMONG_THESE_TRACKS=0.1
 )
 LINK_WEIGHT, ARTIST_LINK_WEIGHT, ARTIST_WEIGHT, HIT_WEIGHT = 0.1, 0.05, 0.1, 0.005
+FAVOURED_DRAW, LEAST_DRAW = 0.01, 1e-7
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,7 @@ class Candidates:
     artists: Numbers
     track_slots: Numbers
     artist_slots: Numbers
+    heard: NDArray[np.bool_]
     scores: Scores  # by a fixed sum of signals, highest first
 
     def __getitem__(self, which: NDArray[np.intp]) -> Self:
@@ -78,99 +80,92 @@ class Search:
     tracks: Company
     artists: Company
     repertoire: Repertoire
+    # (slots,) how much each item draws the listener, by their own log and by links from it.
+    track_draws: Scores
+    artist_draws: Scores
 
     @classmethod
     def of(cls, history: History, tracks: Crowd, artists: Crowd, repertoire: Repertoire) -> Self:
         of_tracks = Company.of(history.tracks, tracks)
-        return cls(history, of_tracks, Company.of(history.artists, artists), repertoire)
+        of_artists = Company.of(history.artists, artists)
+        hits, suiting = of_tracks.hits()
+        hit_slots = history.tracks.slots.add(hits)
+        track_draws = _draws(history.tracks, of_tracks, _TRACK_WEIGHTS, LINK_WEIGHT)
+        track_draws[hit_slots] += HIT_WEIGHT * suiting
+        artist_draws = _draws(history.artists, of_artists, _ARTIST_WEIGHTS, ARTIST_LINK_WEIGHT)
+        return cls(history, of_tracks, of_artists, repertoire, track_draws, artist_draws)
 
     def candidates(
         self, wanted: Wanted, allowed: NDArray[np.bool_], favoured: Numbers, reach: int = 1
     ) -> Candidates:
         """`allowed` is the mask of artists. `favoured` are tracks that the listener vouched for."""
-        tracks, artists, facts = self.history.tracks, self.history.artists, self.repertoire.facts
+        tracks, artists = self.history.tracks, self.history.artists
         featured = artists.slots.add(wanted.featured)
-        hits, suiting = self._hits()
-        hit_slots, favoured_slots = tracks.slots.add(hits), tracks.slots.add(favoured)
-        tracks.slots.add(self._by_artists(allowed, featured, wanted.n, reach))
+        for more in favoured, *self._by_artists(allowed, featured, wanted.n, reach):
+            tracks.slots.add(more)
 
+        pool, is_heard = tracks.slots.items, self.history.heard_slots()
+        is_favoured, is_barred = tracks.slots.mask(favoured), tracks.slots.mask(wanted.without)
+        if wanted.unheard:
+            is_barred |= is_heard
+        is_barred[: _resting(tracks, wanted.rest)] = True
         refused = OFF_AIR | (0 if wanted.explicit else int(TrackFlag.EXPLICIT))
-        is_own = np.arange(len(tracks.slots)) < tracks.heard
-        is_own[favoured_slots] = True
-        by = _artists_if_playable(tracks.slots.items, is_own, facts, refused, allowed)
-        by[: tracks.heard if wanted.unheard else _resting(tracks, wanted.rest)] = -1
-        if len(wanted.without):
-            unwanted = tracks.slots.find(wanted.without)
-            by[unwanted[unwanted >= 0]] = -1
-
-        scores = _draw(tracks, self.tracks, _TRACK_WEIGHTS, LINK_WEIGHT)
-        scores[hit_slots] += HIT_WEIGHT * suiting
-        scores[favoured_slots] += 0.01
-        slots = numbers(np.flatnonzero(by >= 0))
-        items, by = tracks.slots.items[slots], by[slots]
+        slots, items, by = _playable(
+            pool, is_heard | is_favoured, is_barred, self.repertoire.facts, refused, allowed
+        )
         artist_slots = artists.slots.add(by)
-        draw = _draw(artists, self.artists, _ARTIST_WEIGHTS, ARTIST_LINK_WEIGHT)
-        scores = scores[slots] + ARTIST_WEIGHT * draw[artist_slots] * self._fame(items, by)
-
-        order = best_first(scores)
-        owed = np.zeros(len(draw), np.int32)
-        owed[featured] = FEATURED
-        heard = min(int(slots.searchsorted(tracks.heard)), HEARD)
-        room = np.maximum([CANDIDATES - heard, HEARD], wanted.n)
-        kept = _keep(order, slots < tracks.heard, artist_slots, room, owed)
-        return Candidates(items, by, slots, artist_slots, scores)[kept]
-
-    def _hits(self) -> tuple[Numbers, Scores]:
-        """The much played tracks that suit the listener best, and how well, up to 1."""
-        suiting = self.tracks.suiting(HITS_SCANNED)[1:]
-        best = np.argpartition(-suiting, min(HITS, len(suiting)) - 1)[:HITS]
-        return self.tracks.crowd.items[best + 1], suiting[best] / suiting.max(initial=1e-9)
+        scores = _plain_scores(
+            slots,
+            artist_slots,
+            self.track_draws,
+            self.artist_draws,
+            is_favoured,
+            self.tracks.crowd.listeners_by_number.take(items, mode="clip"),
+            self.artists.crowd.listeners_by_number.take(artists.slots.items, mode="clip"),
+        )
+        kept = _keep(best_first(scores), is_heard, slots, artist_slots, featured, wanted.n)
+        slots = slots[kept]
+        return Candidates(
+            items[kept], by[kept], slots, artist_slots[kept], is_heard[slots], scores[kept]
+        )
 
     def _by_artists(
         self, allowed: NDArray[np.bool_], featured: Numbers, n: int, reach: int
-    ) -> Numbers:
-        """The best tracks of the featured artists, and of those who draw the listener most."""
-        history, artists, repertoire = self.history, self.history.artists, self.repertoire
-        draw = _draw(artists, self.artists, _ARTIST_WEIGHTS, ARTIST_LINK_WEIGHT)
-        draw *= allowed.take(artists.slots.items, mode="clip")
-        best = best_first(draw)[:ARTISTS]
-        best = best[draw[best] > 0]
-        shares, depths = draw[best] ** 0.75, np.zeros(len(draw), np.int64)
-        depths[best] = FEATURED + ARTISTS_TRACKS * shares / (shares.sum() or 1)
-        depths[featured] += FEATURED + n // max(len(featured), 1)
-        passed = np.bincount(artists.slots.find(history.performers) + 1, None, len(draw) + 1)[1:]
-        depths = (depths + (depths > 0) * np.minimum(passed, MOST_PASSED)) * reach
-        best_tracks: Numbers = _first_tracks(
-            repertoire.starts, repertoire.tracks, artists.slots.items, depths
-        )
-        return best_tracks
+    ) -> tuple[Numbers, Numbers]:
+        """Tracks of the featured artists, and of those who draw the listener most.
 
-    def _fame(self, tracks: Numbers, artists: Numbers) -> Scores:
-        """The share of each track's artist's listeners who have played it."""
-        of_track = self.tracks.crowd.listeners_by_number.take(tracks, mode="clip")
-        of_artist = self.artists.crowd.listeners_by_number.take(artists, mode="clip")
-        fame: Scores = np.divide(of_track + 0.5, of_artist + 3, dtype=np.float32)
-        return fame
+        First those that the listener heard before the window, and then the artists' best.
+        """
+        history, earlier, repertoire = self.history, self.history.earlier, self.repertoire
+        artists = history.artists.slots.items
+        draws = self.artist_draws * allowed.take(artists[: len(self.artist_draws)], mode="clip")
+        slots, depths = _depths(draws, best_first(draws, ARTISTS), featured, n)
+        chosen = artists[slots]
+        known = earlier.artists.find(chosen)
+        depths += _passed(slots, history.new_tracks, known, earlier.starts)
+        best = _first_tracks(repertoire.starts, repertoire.tracks, chosen, depths * reach)
+        if reach > 1:
+            return earlier.by_artist, best
+        return _first_tracks(earlier.starts, earlier.by_artist, known, depths), best
 
 
-def _draw(memory: Memory, company: Company, weights: Scores, link_weight: float) -> Scores:
-    """(slots,) how much each item draws the listener, by their own log and by links from it."""
-    draw: Scores = _weighted(
+def _draws(memory: Memory, company: Company, weights: Scores, link_weight: float) -> Scores:
+    draws: Scores = _weighted(
         memory.signals, weights, company.linked, link_weight, len(memory.slots)
     )
-    return draw
+    return draws
 
 
 def _resting(memory: Memory, seconds: float) -> int:
     """How many tracks were started this recently. They have the first slots."""
-    return int(np.count_nonzero(memory.signals[:, Signal.HOURS_SINCE_LAST] * 3600 < seconds))
+    return bisect_left(memory.signals[:, int(Signal.HOURS_SINCE_LAST)], seconds / 3600)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _weighted(
     signals: Scores, weights: Scores, linked: Scores, link_weight: float, slots: int
 ) -> Scores:
-    draw = np.full(slots, 1e-7, np.float32)
+    draw = np.full(slots, LEAST_DRAW, np.float32)
     for slot in range(len(signals)):
         total = np.float32(0)
         for signal in range(SIGNALS):
@@ -184,54 +179,118 @@ def _weighted(
 
 
 @njit(cache=True, nogil=True)
-def _first_tracks(
-    starts: Numbers, tracks: Numbers, artists: Numbers, depths: NDArray[np.int64]
-) -> Numbers:
+def _depths(
+    draws: Scores, best: NDArray[np.int64], featured: Numbers, n: int
+) -> tuple[Numbers, Numbers]:
+    """The slots of the best and the featured artists, and how many tracks each may offer."""
+    depths = np.zeros(max(len(draws), featured.max() + 1 if len(featured) else 0), np.int32)
+    for slot in featured:
+        depths[slot] = FEATURED + n // len(featured)
+    shares = draws[best] ** np.float32(0.75)
+    whole = shares.sum()
+    for place, slot in enumerate(best):
+        if shares[place] > 0:
+            depths[slot] += FEATURED + int(ARTISTS_TRACKS * shares[place] / whole)
+    slots = np.flatnonzero(depths).astype(np.int32)
+    return slots, depths[slots]
+
+
+@njit(cache=True, nogil=True)
+def _passed(slots: Numbers, new_tracks: Numbers, known: Numbers, starts: Numbers) -> Numbers:
+    """How many tracks of each of these artists the listener has heard, up to MOST_PASSED."""
+    passed = np.empty(len(slots), np.int32)
+    for place, slot in enumerate(slots):
+        heard = new_tracks[slot] if slot < len(new_tracks) else 0
+        if known[place] >= 0:
+            heard += starts[known[place] + 1] - starts[known[place]]
+        passed[place] = min(heard, MOST_PASSED)
+    return passed
+
+
+@njit(cache=True, nogil=True)
+def _first_tracks(starts: Numbers, tracks: Numbers, artists: Numbers, depths: Numbers) -> Numbers:
     first, found = np.empty(min(depths.sum(), len(tracks)), np.int32), 0
-    for slot, artist in enumerate(artists):
-        if depths[slot] and artist + 1 < len(starts):
-            for place in range(
-                starts[artist], min(starts[artist + 1], starts[artist] + depths[slot])
-            ):
-                first[found] = tracks[place]
+    for place, artist in enumerate(artists):
+        if 0 <= artist < len(starts) - 1:
+            for track in tracks[starts[artist] : starts[artist + 1]][: depths[place]]:
+                first[found] = track
                 found += 1
     return first[:found]
 
 
 @njit(cache=True, nogil=True)
-def _artists_if_playable(
-    tracks: Numbers,
+def _playable(
+    pool: Numbers,
     is_own: NDArray[np.bool_],
+    is_barred: NDArray[np.bool_],
     facts: TrackFacts,
     refused: int,
     allowed: NDArray[np.bool_],
-) -> Numbers:
-    """Each track's artist, or -1 if the track may not be served to this listener."""
-    artists = np.full(len(tracks), -1, np.int32)
-    for slot, track in enumerate(tracks):
-        if 0 <= track < len(facts):
-            artist, flags = facts[track]["artist"], facts[track]["flags"]
-            is_playable = (is_own[slot] or flags & SHARED) and not flags & refused
-            if is_playable and 0 <= artist < len(allowed) and allowed[artist]:
-                artists[slot] = artist
-    return artists
+) -> tuple[Numbers, Numbers, Numbers]:
+    """The slots, tracks and artists of those that may be served to this listener."""
+    slots, tracks, artists = np.empty((3, len(pool)), np.int32)
+    flags, found = np.empty(len(pool), np.uint8), 0
+    # The facts lie far apart. In a loop that decides nothing by them, many are fetched at once.
+    for slot in range(len(pool)):
+        if np.uint32(pool[slot]) < len(facts):
+            fact = facts[np.uint32(pool[slot])]
+            artists[slot], flags[slot] = fact["artist"], fact["flags"]
+        else:
+            artists[slot], flags[slot] = NO_ARTIST, 0
+    for slot in range(len(pool)):
+        artist, at = artists[slot], np.uint32(found)
+        if np.uint32(artist) < len(allowed):
+            is_open = (is_own[slot] | (flags[slot] & SHARED != 0)) & (flags[slot] & refused == 0)
+            slots[at], tracks[at], artists[at] = slot, pool[slot], artist
+            found += is_open & allowed[np.uint32(artist)] & ~is_barred[slot]
+    return slots[:found], tracks[:found], artists[:found]
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _plain_scores(
+    slots: Numbers,
+    artists: Numbers,
+    track_draws: Scores,
+    artist_draws: Scores,
+    is_favoured: NDArray[np.bool_],
+    listeners: Numbers,
+    artist_listeners: Numbers,
+) -> Scores:
+    """A track's own draw, and its artist's by the share of their listeners who have played it."""
+    scores, least = np.empty(len(slots), np.float32), np.float32(LEAST_DRAW)
+    for place in range(len(slots)):
+        slot, artist = np.uint32(slots[place]), np.uint32(artists[place])
+        own = track_draws[slot] if slot < len(track_draws) else least
+        by_artist = artist_draws[artist] if artist < len(artist_draws) else least
+        fame = np.float32(listeners[place] + 0.5) / np.float32(artist_listeners[artist] + 3)
+        scores[place] = own + FAVOURED_DRAW * is_favoured[slot] + ARTIST_WEIGHT * by_artist * fame
+    return scores
 
 
 @njit(cache=True, nogil=True)
 def _keep(
     order: NDArray[np.intp],
     is_heard: NDArray[np.bool_],
+    slots: Numbers,
     artists: Numbers,
-    room: NDArray[np.int64],
-    owed: Numbers,
+    featured: Numbers,
+    n: int,
 ) -> NDArray[np.intp]:
     """The first in `order` while their kind has room, and then those that an artist is owed."""
+    heard, last_artist = 0, featured.max() if len(featured) else 0
+    for place in range(len(slots)):
+        heard += is_heard[np.uint32(slots[place])]
+        last_artist = max(last_artist, artists[place])
+    room = np.array([max(CANDIDATES - min(heard, HEARD), n), max(HEARD, n)])
+    owed = np.zeros(last_artist + 1, np.int32)
+    owed[featured] = FEATURED
     kept, found = np.empty(len(order), np.intp), 0
     for place in order:
-        kind = int(is_heard[place])
-        if room[kind] > 0 or owed[artists[place]] > 0:
+        at = np.uint32(place)
+        kind, artist = np.uint32(is_heard[np.uint32(slots[at])]), np.uint32(artists[at])
+        if room[kind] > 0 or owed[artist] > 0:
             room[kind] -= 1
-            owed[artists[place]] -= 1
+            owed[artist] -= 1
             kept[found] = place
             found += 1
     return kept[:found]

@@ -8,11 +8,13 @@ from numba import njit
 from numpy.typing import NDArray
 
 from firstspin.arrays import Numbers, Scores
+from firstspin.models.ranking import best_first
 from firstspin.models.tracks.crowd import FACTORS, Crowd
 from firstspin.models.tracks.history import Memory, Signal
 
 MOST_SOURCES = 40  # of the listener's items, whose links are followed
 MOST_IN_PROFILE = 400  # of their latest items, whose vectors are summed
+HITS = 200
 SPANS = 3  # the listener's last few plays, their recent ones, and their long run
 CROWD_SIGNALS = 3 * SPANS + 2
 
@@ -31,7 +33,7 @@ class Company:
         """The items that links lead to are given slots in the memory."""
         rows = crowd.rows(memory.slots.items[: len(memory.signals)])
         weights, weight, profile = _weigh(memory.signals, rows, crowd.vectors)
-        own = np.argpartition(-weight, min(MOST_SOURCES, len(weight)) - 1)[:MOST_SOURCES]
+        own = best_first(weight, MOST_SOURCES)
         links = crowd.links
         origins, targets, strengths = _follow(
             links.starts, links.targets, links.strengths, rows, own
@@ -54,15 +56,11 @@ class Company:
         )
         return signals
 
-    def sources_of(self, slots: Numbers) -> Numbers:
-        """For each slot, that of the listener's item whose link gives it most, or -1."""
-        return np.append(self.sources, np.int32(-1)).take(slots, mode="clip")
-
-    def suiting(self, among: int) -> Scores:
-        """(at most among,) how well each of the crowd's first rows suits the listener."""
-        crowd, leaning = self.crowd, self.profile.sum(axis=0)
-        suiting: Scores = _suiting(crowd.vectors[:among], crowd.appeal, leaning)
-        return suiting
+    def hits(self) -> tuple[Numbers, Scores]:
+        """The much played items that suit the listener best, and how well, up to 1."""
+        suiting = _suiting(self.crowd.famous_vectors, self.crowd.appeal[1:], self.profile)
+        best = best_first(suiting, HITS)
+        return self.crowd.items[1:][best], suiting[best]
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -119,10 +117,10 @@ def _gather(
 ) -> tuple[Scores, Numbers]:
     linked, sources = np.zeros((count, SPANS), np.float32), np.full(count, -1, np.int32)
     most = np.zeros(count, np.float32)
-    for link, slot in enumerate(slots):
-        given = np.float32(0)
+    for link in range(len(slots)):
+        slot, origin, given = np.uint32(slots[link]), np.uint32(origins[link]), np.float32(0)
         for span in range(SPANS):
-            part = strengths[link] * weights[origins[link], span]
+            part = strengths[link] * weights[origin, span]
             linked[slot, span] += part
             given += part
         if given > most[slot]:
@@ -150,7 +148,7 @@ def _signals(
     vectors: NDArray[np.int8],
     lengths: Scores,
 ) -> Scores:
-    signals = np.zeros((len(slots), CROWD_SIGNALS), np.float32)
+    signals = np.empty((len(slots), CROWD_SIGNALS), np.float32)
     for i, row in enumerate(rows):
         signals[i, 0], signals[i, 1] = appeal[row, 0], appeal[row, 1]
         for span in range(SPANS):
@@ -164,13 +162,20 @@ def _signals(
     return signals
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _suiting(vectors: NDArray[np.int8], appeal: Scores, leaning: Scores) -> Scores:
-    suiting = np.empty(len(vectors), np.float32)
-    for row in range(len(vectors)):
-        cosine = np.float32(0)
-        for f in range(FACTORS):
-            cosine += leaning[f] * np.float32(vectors[row, f])
-        cosine = max(cosine / np.float32(127 * SPANS), np.float32(0.1))
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _suiting(vectors: NDArray[np.int8], appeal: Scores, profile: Scores) -> Scores:
+    leaning = (profile[0] + profile[1] + profile[2]) / np.float32(127 * SPANS)
+    suiting, most = np.zeros(vectors.shape[1], np.float32), np.float32(1e-9)
+    for first in range(0, FACTORS, 8):
+        for row in range(len(suiting)):
+            cosine = suiting[row]
+            for f in range(8):
+                factor = np.uint32(first + f)
+                cosine += leaning[factor] * np.float32(vectors[factor, row])
+            suiting[row] = cosine
+    for row in range(len(suiting)):
+        cosine = max(suiting[row], np.float32(0.1))
         suiting[row] = cosine * cosine * cosine * appeal[row, 0]
+        most = max(most, suiting[row])
+    suiting *= np.float32(1) / most
     return suiting

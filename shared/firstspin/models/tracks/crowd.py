@@ -21,6 +21,7 @@ MOST_ASKED = 4  # of one listener's plays of an item, for its links
 MOST_LISTENERS_ASKED = 500
 STRETCH = 300  # plays; items that share stretches get similar vectors
 FACTORS = 48
+FAMOUS = 4_000  # the items with the most listeners, among which hits are looked for
 
 
 def _no_links() -> Links:
@@ -71,6 +72,11 @@ class Crowd:
     @cached_property
     def listeners_by_number(self) -> Numbers:
         return self.listeners[self._row_of]
+
+    @cached_property
+    def famous_vectors(self) -> NDArray[np.int8]:
+        """(FACTORS, at most FAMOUS) from row 1 on, laid out so that many are compared at once."""
+        return np.ascontiguousarray(self.vectors[1:FAMOUS].T)
 
     @cached_property
     def _row_of(self) -> Numbers:

@@ -13,13 +13,15 @@ from numba import njit
 from numpy.typing import NDArray
 
 from firstspin.arrays import Numbers, Scores
-from firstspin.listen_log import How, Log
+from firstspin.listen_log import NO_TRACK, How, Log
 from firstspin.models.artists.taste import RADIO_WEIGHT
+from firstspin.models.tracks.heard import Heard, nothing_heard
 from firstspin.models.tracks.slots import Slots
 
 WINDOW = 3_000  # rows; older ones only tell what the listener has heard
 SESSION_GAP_HOURS = 0.5
 CONTEXT_ROWS = 40  # the latest rows, which are compared with earlier stretches of the log
+SPARE_SLOTS = 4_000  # for the tracks, or the artists, that a search adds
 _SKIPPED, _BY_RADIO = int(How.SKIPPED), int(How.BY_RADIO)
 
 
@@ -67,93 +69,123 @@ class Memory:
 
     slots: Slots
     signals: Scores  # (slots of the window, SIGNALS); each sum is a share of its total
-    heard: int  # slots below this are from the log, and later ones are added for candidates
-
-    def of(self, slots: Numbers, signal: Signal) -> Scores:
-        """One signal of each slot, which is 0 for those outside the window."""
-        values: Scores = _column(self.signals, slots, int(signal))
-        return values
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class History:
     tracks: Memory
     artists: Memory
-    performers: Numbers  # the artist of each track of the log, by slot
+    earlier: Heard  # it covers all the rows before the window, and may cover later ones
+    new_tracks: Numbers  # (artist slots of the window,) how many of theirs `earlier` lacks
+    distinct_tracks: int
     totals: Scores  # (SUMS,) over all rows of the window
     rows: int
     chosen: int  # plays of the window that the listener chose
     idle_hours: float
 
     @classmethod
-    def of(cls, log: Log, now: float) -> Self:
-        """Every row of `log` must have a track."""
-        latest_first = log[::-1]
-        window = latest_first[:WINDOW]
-        tracks, artists = Slots(len(log) + 4_000), Slots(len(window) + 4_000)
-        track_slots = tracks.add(latest_first["track"].copy())
-        artists_of_rows = latest_first["artist"].copy()
-        artist_slots = artists.add(artists_of_rows[:WINDOW])
-        hours = np.maximum((now - window["time"]) / 3600, 0, dtype=np.float32)
-        how = window["how"].copy()
-        weights = _weigh_rows(track_slots, artist_slots, hours, how, _FADING)
-        track_signals, totals = _sum_up(track_slots[:WINDOW], weights, hours)
-        artist_signals, _ = _sum_up(artist_slots, weights, hours)
+    def of(cls, log: Log, now: float, earlier: Heard | None = None) -> Self:
+        """Rows with no track are passed over. With `earlier`, only the window is read."""
+        if len(log) <= WINDOW:
+            earlier = nothing_heard()
+        elif earlier is None or earlier.rows < len(log) - WINDOW:
+            earlier = Heard.of(log[:-WINDOW])
+        rows, track_of, artist_of, hours, how = _window(log, now)
+        tracks, artists = Slots(len(rows) + SPARE_SLOTS), Slots(len(rows) + SPARE_SLOTS)
+        track_slots, artist_slots = tracks.add(track_of), artists.add(artist_of)
+        is_first, new_tracks = _firsts(
+            rows, track_slots, artist_slots, earlier.tracks.find(tracks.items), earlier.first_rows
+        )
+        weights = _weigh_rows(track_slots, artist_slots, hours, how, is_first, _FADING)
+        track_signals, totals = _sum_up(track_slots, len(tracks), weights, hours)
+        artist_signals, _ = _sum_up(artist_slots, len(artists), weights, hours)
         return cls(
-            Memory(tracks, track_signals, len(tracks)),
-            Memory(artists, artist_signals, len(artists)),
-            _performers(track_slots, artists_of_rows, len(tracks)),
+            Memory(tracks, track_signals),
+            Memory(artists, artist_signals),
+            earlier,
+            new_tracks,
+            len(earlier.tracks) + int(new_tracks.sum()),
             totals,
-            len(log),
-            int(np.count_nonzero(how & (_SKIPPED | _BY_RADIO) == 0)),
-            float(hours[0]) if len(log) else 0.0,
+            earlier.rows_with_tracks + int(np.count_nonzero(rows >= earlier.rows)),
+            len(how) - int(np.count_nonzero(how & (_SKIPPED | _BY_RADIO))),
+            float(hours[0]) if len(rows) else 0.0,
         )
 
-
-@njit(cache=True, nogil=True)
-def _column(signals: Scores, slots: Numbers, signal: int) -> Scores:
-    values = np.zeros(len(slots), np.float32)
-    for place, slot in enumerate(slots):
-        if slot < len(signals):
-            values[place] = signals[slot, signal]
-    return values
+    def heard_slots(self) -> NDArray[np.bool_]:
+        """(track slots,) those of the tracks that the listener has ever started."""
+        slots, in_window = self.tracks.slots, len(self.tracks.signals)
+        is_heard = np.ones(len(slots), np.bool_)
+        is_heard[in_window:] = self.earlier.tracks.find(slots.items[in_window:]) >= 0
+        return is_heard
 
 
 @njit(cache=True, nogil=True)
-def _performers(slots: Numbers, artists: Numbers, tracks: int) -> Numbers:
-    performers = np.empty(tracks, np.int32)
-    for row, slot in enumerate(slots):
-        performers[np.uint32(slot)] = artists[row]
-    return performers
+def _window(log: Log, now: float) -> tuple[Numbers, Numbers, Numbers, Scores, NDArray[np.uint8]]:
+    """Of the latest rows with a track, back in time: each one's place, track, artist, age, how."""
+    size = min(len(log), WINDOW)
+    rows, tracks, artists = np.empty((3, size), np.int32)
+    hours, how, found = np.empty(size, np.float32), np.empty(size, np.uint8), 0
+    for place in range(len(log) - 1, -1, -1):
+        row, at = log[np.uint32(place)], np.uint32(found)
+        rows[at], tracks[at], artists[at], how[at] = place, row["track"], row["artist"], row["how"]
+        hours[at] = max(now - row["time"], 0) * (1 / 3600)
+        found += row["track"] != NO_TRACK
+        if found == size:
+            break
+    return rows[:found], tracks[:found], artists[:found], hours[:found], how[:found]
+
+
+@njit(cache=True, nogil=True)
+def _firsts(
+    rows: Numbers, tracks: Numbers, artists: Numbers, earlier: Numbers, first_rows: Numbers
+) -> tuple[NDArray[np.bool_], Numbers]:
+    """(window,) the rows that start a track for the first time, and `History.new_tracks`.
+
+    `earlier` has each track's place in `first_rows`, or -1.
+    """
+    oldest = np.empty(len(earlier), np.uint32)
+    for row in range(len(tracks)):
+        oldest[np.uint32(tracks[row])] = row
+    is_first = np.zeros(len(rows), np.bool_)
+    new_tracks = np.zeros(artists.max() + 1 if len(artists) else 0, np.int32)
+    for slot, first in enumerate(oldest):
+        is_first[first] = earlier[slot] < 0 or first_rows[earlier[slot]] == rows[first]
+        new_tracks[np.uint32(artists[first])] += earlier[slot] < 0
+    return is_first, new_tracks
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _weigh_rows(
-    tracks: Numbers, artists: Numbers, hours: Scores, how: NDArray[np.uint8], fading: Scores
+    tracks: Numbers,
+    artists: Numbers,
+    hours: Scores,
+    how: NDArray[np.uint8],
+    is_first: NDArray[np.bool_],
+    fading: Scores,
 ) -> Scores:
-    """(window, SUMS). Rows run from the latest back, and `tracks` goes on past the window."""
+    """(window, SUMS). Rows run from the latest back."""
     rows, one, zero = len(hours), np.float32(1), np.float32(0)
-    first_row = np.empty(len(tracks), np.int32)
-    for row in range(len(tracks)):
-        first_row[np.uint32(tracks[row])] = row
-    last_tracks = _echoes(tracks[:rows], 0.4)
-    recent_tracks, recent_artists = _echoes(tracks[:rows], 0.88), _echoes(artists, 0.88)
-    next_before, after_before = _carried(last_tracks, 0.8, True), _carried(recent_tracks, 0.9, True)
-    among_tracks = after_before + _carried(recent_tracks, 0.9, False)
-    among_artists = _carried(recent_artists, 0.9, True) + _carried(recent_artists, 0.9, False)
+    next_before, after_before, among_tracks, among_artists = _nearness(
+        _echoes(tracks, 0.4), _echoes(tracks, 0.88), _echoes(artists, 0.88)
+    )
+    # Roots and quotients have a loop of their own, in which they are taken eight at a time.
+    activations, roots, these_days = np.empty((3, rows), np.float32)
+    for row in range(rows):
+        activations[row] = one / np.sqrt(hours[row] + np.float32(0.5))
+        roots[row] = np.sqrt(activations[row])
+        these_days[row] = one / (one + hours[row] * hours[row] * np.float32(0.1 / 24**2))
 
     weights = np.empty((rows, SUMS), np.float32)
     for row in range(rows):
         skip = one if how[row] & _SKIPPED else zero
         chosen = np.float32(RADIO_WEIGHT) if how[row] & _BY_RADIO else one
         play, days = (one - skip) * chosen, hours[row] / np.float32(24)
-        activation = one / np.sqrt(hours[row] + np.float32(0.5))
-        freshness = (play + np.float32(0.2) * skip) * np.sqrt(activation)
+        activation, freshness = activations[row], (play + np.float32(0.2) * skip) * roots[row]
         same_hour = np.float32(2) * abs(days - np.float32(int(days)) - np.float32(0.5))
         is_oldest = row + 1 == rows
         opens = is_oldest or hours[row + 1] - hours[row] > SESSION_GAP_HOURS
         runs = not is_oldest and artists[row + 1] == artists[row]
-        first = chosen if first_row[np.uint32(tracks[row])] == row else zero
+        first = chosen if is_first[row] else zero
         last_few, recent, lately = fading[row, 0], fading[row, 1], fading[row, 2]
 
         own = weights[row]
@@ -162,7 +194,7 @@ def _weigh_rows(
         own[Signal.LAST_FEW.value] = play * last_few
         own[Signal.RECENT.value] = play * recent
         own[Signal.LATELY.value] = play * lately
-        own[Signal.THESE_DAYS.value] = play / (one + days * days * np.float32(0.1))
+        own[Signal.THESE_DAYS.value] = play * these_days[row]
         own[Signal.AT_THIS_HOUR.value] = freshness * same_hour**8 if days > 0.5 else zero
         own[Signal.OPENS_SESSIONS.value] = freshness if opens else zero
         own[Signal.NEXT_BEFORE.value] = freshness * next_before[row]
@@ -198,30 +230,46 @@ def _echoes(slots: Numbers, rate: float) -> Scores:
 
 
 @njit(cache=True, fastmath=True)
-def _carried(echoes: Scores, rate: float, to_later: bool) -> Scores:
-    """(rows,) the fading sum of the echoes before each row in time, or of those after it."""
-    sums, carried = np.empty(len(echoes), np.float32), np.float32(0)
-    for step in range(len(echoes)):
-        row = np.uint32(len(echoes) - 1 - step if to_later else step)
-        sums[row] = carried
-        carried = carried * np.float32(rate) + (echoes[row] + np.float32(1e-9))  # never tiny
-    return sums
+def _nearness(
+    last_tracks: Scores, tracks: Scores, artists: Scores
+) -> tuple[Scores, Scores, Scores, Scores]:
+    """(rows,) fading sums of these echoes: two of those before a row, and two of those around it.
+
+    Each sum waits for its last step, so they are all taken side by side.
+    """
+    rows, quickly, slowly = len(tracks), np.float32(0.8), np.float32(0.9)
+    next_before, after_before, among_tracks, among_artists = np.empty((4, rows), np.float32)
+    least = np.float32(1e-9)  # tiny floats would be slow to add
+    of_last = of_tracks = of_artists = np.float32(0)
+    for step in range(rows):
+        row = np.uint32(rows - 1 - step)
+        next_before[row], after_before[row], among_artists[row] = of_last, of_tracks, of_artists
+        of_last = of_last * quickly + (last_tracks[row] + least)
+        of_tracks = of_tracks * slowly + (tracks[row] + least)
+        of_artists = of_artists * slowly + (artists[row] + least)
+    of_tracks = of_artists = np.float32(0)
+    for later in range(rows):
+        among_tracks[later] = after_before[later] + of_tracks
+        among_artists[later] += of_artists
+        of_tracks = of_tracks * slowly + (tracks[later] + least)
+        of_artists = of_artists * slowly + (artists[later] + least)
+    return next_before, after_before, among_tracks, among_artists
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _sum_up(slots: Numbers, weights: Scores, hours: Scores) -> tuple[Scores, Scores]:
-    """(slots, SIGNALS) and (SUMS,) the totals. Slots are numbered in the order of their rows."""
-    signals = np.zeros((slots.max() + 1 if len(slots) else 0, SIGNALS), np.float32)
-    totals, met = np.zeros(SUMS, np.float32), 0
+def _sum_up(slots: Numbers, count: int, weights: Scores, hours: Scores) -> tuple[Scores, Scores]:
+    """(count, SIGNALS) and (SUMS,) the totals."""
+    signals = np.zeros((count, SIGNALS), np.float32)
+    totals = np.zeros(SUMS, np.float32)
     for row in range(len(slots)):
         slot = np.uint32(slots[row])
         for signal in range(SUMS):
             signals[slot, signal] += weights[row, signal]
-        if slot == met:
-            signals[slot, Signal.HOURS_SINCE_LAST.value] = hours[row]
-            signals[slot, Signal.ROWS_SINCE_LAST.value] = row + 1
-            met += 1
         signals[slot, Signal.HOURS_SINCE_FIRST.value] = hours[row]
+    for step in range(len(slots)):
+        latest = np.uint32(len(slots) - 1 - step)
+        signals[np.uint32(slots[latest]), Signal.HOURS_SINCE_LAST.value] = hours[latest]
+        signals[np.uint32(slots[latest]), Signal.ROWS_SINCE_LAST.value] = latest + 1
     for own in range(len(signals)):
         for signal in range(SUMS):
             totals[signal] += signals[own, signal]

@@ -16,6 +16,7 @@ BATCH = 32  # lessons
 RATE = 6e-3
 DECAY = 0.5  # pulls the weights to 0, and so the score to the plain one
 MOST_COUNTED = 20  # right answers of one lesson; more add no weight to it
+ROWS_A_PRODUCT = 64  # for a larger one BLAS would wake its threads, and lose more than it gains
 _ONE = int(np.float32(1).view(np.int32))
 
 
@@ -67,8 +68,7 @@ class Network:
         own = features.shape[1]
         shared = _squashed(moment[None], self.scales[own:])[0] @ self.first[own:-1] + self.first[-1]
         inputs = _squashed(features, self.scales[:own])
-        corrections = _forward(inputs, shared, self.first, self.second, self.last)
-        scores: Scores = plain * np.exp(np.clip(corrections, -30, 30))
+        scores: Scores = _forward(inputs, shared, plain, self.first[:own], self.second, self.last)
         return scores
 
 
@@ -84,36 +84,23 @@ def _squashed(features: Scores, scales: Scores) -> Scores:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _forward(inputs: Scores, shared: Scores, first: Scores, second: Scores, last: Scores) -> Scores:
-    """BLAS would wake its threads for products this small, and lose more than it gains."""
-    across = np.ascontiguousarray(inputs.T)
-    inner = _layer(_layer(across, first, shared), second, second[-1])
-    corrections = np.zeros(len(inputs), np.float32)
-    for unit in range(len(last)):
-        for row in range(len(corrections)):
-            corrections[row] += last[unit] * inner[unit, row]
-    return corrections
+def _forward(
+    inputs: Scores, shared: Scores, plain: Scores, first: Scores, second: Scores, last: Scores
+) -> Scores:
+    scores = np.empty(len(plain), np.float32)
+    for start in range(0, len(plain), ROWS_A_PRODUCT):
+        hidden = _layer(inputs[start : start + ROWS_A_PRODUCT], first, shared)
+        for row, correction in enumerate(_layer(hidden, second[:-1], second[-1]) @ last):
+            scores[start + row] = plain[start + row] * np.exp(min(max(correction, -30), 30))
+    return scores
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _layer(inputs: Scores, weights: Scores, biases: Scores) -> Scores:
-    """(units, candidates) from (inputs, candidates), eight inputs to a pass."""
-    outputs = np.empty((len(biases), inputs.shape[1]), np.float32)
-    whole = len(inputs) - len(inputs) % 8
-    for unit in range(len(biases)):
-        output, own = outputs[unit], weights[:, unit].copy()
-        output[:] = biases[unit]
-        for start in range(0, whole, 8):
-            for row in range(len(output)):
-                total = output[row]
-                for f in range(8):
-                    total += own[np.uint32(start + f)] * inputs[np.uint32(start + f), row]
-                output[row] = total
-        for f in range(whole, len(inputs)):
-            for row in range(len(output)):
-                output[row] += own[f] * inputs[f, row]
-        for row in range(len(output)):
-            output[row] = max(output[row], np.float32(0))
+    outputs = inputs @ weights
+    for row in range(len(outputs)):
+        for unit in range(len(biases)):
+            outputs[row, unit] = max(outputs[row, unit] + biases[unit], np.float32(0))
     return outputs
 
 

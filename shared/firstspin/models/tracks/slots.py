@@ -2,6 +2,7 @@
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from firstspin.arrays import Numbers
 
@@ -37,6 +38,13 @@ class Slots:
         slots: Numbers = _look_up(self._table, self._items, self._count, items, False)[0]
         return slots
 
+    def mask(self, items: Numbers) -> NDArray[np.bool_]:
+        """(slots,) which are those of these items."""
+        mask = np.zeros(self._count + 1, np.bool_)  # the last is for items that have no slot
+        if len(items):
+            mask[self.find(items)] = True
+        return mask[:-1]
+
     @property
     def items(self) -> Numbers:
         return self._items[: self._count]
@@ -58,10 +66,13 @@ def _look_up(
     for i in range(len(items)):
         item = items[i]
         place = (np.uint64(item) * np.uint64(_GOLDEN_RATIO) >> np.uint64(11)) & last
-        while table[place] != _EMPTY and known[np.uint32(table[place])] != item:
+        slot = table[place]
+        while slot != _EMPTY and known[np.uint32(slot)] != item:
             place = (place + np.uint64(1)) & last
-        if may_add and table[place] == _EMPTY:
-            table[place], known[count] = count, item
+            slot = table[place]
+        if may_add and slot == _EMPTY:
+            slot = table[place] = count
+            known[np.uint32(count)] = item
             count += 1
-        slots[i] = table[place]
+        slots[i] = slot
     return slots, count
