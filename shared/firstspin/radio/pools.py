@@ -8,7 +8,6 @@ import numpy as np
 from firstspin.arrays import Numbers, Scores
 from firstspin.catalog import Catalog, Mask, mask
 from firstspin.models.artists.hybrid import Hybrid
-from firstspin.models.artists.long_tail import TAIL, thirds
 from firstspin.models.evidence import Community, Evidence
 from firstspin.models.tracks.repertoire import OFF_AIR, Repertoire
 from firstspin.radio.mix import Slot
@@ -71,7 +70,9 @@ class Pools:
             allowed = (self.scores > 0) | (self.fans > 0) | self._own
             allowed |= self.catalog.servable(artists, listed_only=True)
             allowed = allowed & ~self.catalogued | self._has_tracks
-        allowed &= self.welcome & ~mask(artists, station.excluded)
+        allowed &= self.welcome
+        if len(station.excluded):
+            allowed &= ~mask(artists, station.excluded)
         if station.tags:
             allowed &= self.catalog.tagged(artists, station.tags)
         return allowed
@@ -85,7 +86,7 @@ class Pools:
     def merit(self) -> Scores:
         """From 0 to 1/2, so that it counts for less than one play does in `fondness`."""
         merit = self.scores / np.float32(2 * self.scores.max(initial=1e-20))
-        np.multiply(merit, np.float32(NO_TRACK_WEIGHT), out=merit, where=~self._has_tracks)
+        merit[~self._has_tracks] *= NO_TRACK_WEIGHT
         return np.asarray(merit)
 
     @cached_property
@@ -109,8 +110,7 @@ class Pools:
 
     @cached_property
     def long_tail(self) -> Mask:
-        tail: Mask = thirds(self.fans) == TAIL
-        return self.new & tail
+        return self.new & self.community.long_tail
 
     @cached_property
     def local(self) -> Mask:

@@ -127,7 +127,7 @@ class Scheduler:
         """Those who could play now, best first."""
         pool, merit = self._pools.of(slot), self._merit_for(slot)
         seen, wanted = 0, FIRST_LOOK + len(self._airplay.artist_places)
-        while len(best := top(merit, self._lots, wanted, pool)) > seen:
+        while len(best := top(merit, self._tie_breakers, wanted, pool)) > seen:
             yield from (artist for artist in best[seen:].tolist() if self._is_ready(artist, slot))
             if len(best) < wanted:
                 return
@@ -165,10 +165,10 @@ class Scheduler:
         return bool(self._pools.may_play(numbers([track]))[0])
 
     @cached_property
-    def _lots(self) -> Numbers:
-        """These settle ties, so that a catalogue with no listening does not play from A to Z."""
+    def _tie_breakers(self) -> Numbers:
+        """In a random order, so that a catalogue with no listening does not play from A to Z."""
         odd = np.uint32((2 * self._seed + 1) * 2_654_435_761 % 2**32)
-        return ((np.arange(len(self._pools.fans), dtype=np.uint32) + 1) * odd >> 1).view(np.int32)
+        return (np.arange(1, len(self._pools.fans) + 1, dtype=np.uint32) * odd >> 1).view(np.int32)
 
     @cached_property
     def _last_resort(self) -> LastResort:

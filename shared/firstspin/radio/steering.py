@@ -9,6 +9,7 @@ from firstspin.arrays import Numbers, Scores, numbers
 from firstspin.listen_log import How
 from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.evidence import Community, Evidence
+from firstspin.models.tracks.slots import Slots
 
 NEWCOMER_PLAYS = 100
 ROWS = 500  # of the log, whose skips count
@@ -41,22 +42,23 @@ class Standings:
 
     @classmethod
     def of(cls, evidence: Evidence, artists: int, now: float) -> Self:
-        rows = evidence.log[-ROWS:]
-        rows = rows[rows["artist"] < artists]
-        is_skip = rows["how"] & int(How.SKIPPED) != 0
+        rows, met = evidence.log[-ROWS:][::-1], Slots(ROWS)
+        slots, is_skip = met.add(rows["artist"].copy()), rows["how"] & int(How.SKIPPED)
         # Only the latest rows are held against an artist, so an old favourite can fall too.
-        met, latest, row_artists = np.unique(rows["artist"][::-1], True, True)
-        skips = np.bincount(row_artists, is_skip[::-1], len(met))
-        lately = np.bincount(row_artists, minlength=len(met)) - 2 * skips
-        just_skipped = (is_skip & (rows["time"] > now - SKIPPED_ARTIST_REST))[::-1][latest]
+        skips = np.bincount(slots, is_skip)
+        is_shunned = np.bincount(slots) - 2 * skips <= SHUNNED_AT
+        # Slots are numbered as they come, so this finds each artist's latest row.
+        latest = np.maximum.accumulate(slots).searchsorted(np.arange(len(met), dtype=np.int32))
+        is_shunned |= (is_skip[latest] > 0) & (rows["time"][latest] > now - SKIPPED_ARTIST_REST)
+        is_known = met.items < artists
 
         net = np.zeros(artists, np.float32)
         net[evidence.played] = evidence.plays
-        net[met] -= skips
+        net[met.items[is_known]] -= skips[is_known]
         net.clip(-MOST_STANDING, MOST_STANDING, out=net)
         net[evidence.picked] = CHOSEN_STANDING
         net[evidence.disliked] = -MOST_STANDING
-        return cls(net, numbers(met[just_skipped | (lately <= SHUNNED_AT)]))
+        return cls(net, met.items[is_shunned & is_known])
 
 
 def steered(

@@ -47,8 +47,12 @@ class Radio:
         async with self._turns.setdefault(user, asyncio.Lock()):
             for _ in range(MOST_ATTEMPTS):
                 plan = await self._plan(user, query, request, is_preview=False)
-                if await self._remember(user, plan):
-                    return await self._queue(user, plan, with_tickets=True)
+                # The answer is put together while the disk is waited for.
+                is_remembered, queue = await asyncio.gather(
+                    self._remember(user, plan), self._queue(user, plan, with_tickets=True)
+                )
+                if is_remembered:
+                    return queue
         raise UnavailableError("Too many players are asking for one listener's tracks at once.")
 
     async def preview(self, user: str, query: StationQuery) -> Queue:
@@ -71,7 +75,8 @@ class Radio:
         ranked = None
         if scheduler.needs_ranker:
             known = pools.evidence, pools.scores, pools.repertoire, pools.now
-            ranked = scoring.ranker.rank(*known, scheduler.wanted(query.n))
+            heard = self._serving.listeners.logs.heard(scoring.listener.name, pools.evidence.log)
+            ranked = scoring.ranker.rank(*known, scheduler.wanted(query.n), heard)
         choices = scheduler.choose(ranked.tracks if ranked else numbers(), query.n)
         given = issue(
             choices,

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from firstspin.arrays import numbers
 from firstspin.models.tracks import Ranked, Why
 from firstspin.radio.pools import Pools
@@ -23,9 +25,9 @@ async def reasons_for(
 ) -> list[str]:
     by_track = {}
     if ranked and pools.is_personal:
-        tracks = {choice.track for choice in choices}
-        places = [place for place, track in enumerate(ranked.tracks.tolist()) if track in tracks]
-        if places := [place for place in places if ranked.why[place] in ABOUT_THE_TRACK]:
+        is_chosen = np.equal.outer([choice.track for choice in choices], ranked.tracks).any(axis=0)
+        chosen = np.flatnonzero(is_chosen).tolist()
+        if places := [place for place in chosen if int(ranked.why[place]) in ABOUT_THE_TRACK]:
             own = ranked[numbers(places)]
             why = await track_reasons(serving, scoring, own)
             by_track = dict(zip(own.tracks.tolist(), why, strict=True))
