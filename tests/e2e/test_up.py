@@ -5,6 +5,7 @@ import os
 import signal
 import stat
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -60,8 +61,9 @@ def test_a_crashed_service_comes_back_and_finishes_what_was_accepted(embedded):
     embedded.crash("descriptor")
     embedded.call("PUT", "/v1/users/ann/avatar", 202, content=plain.picture(2))
     assert embedded.http.get("/readyz").status_code == 503
-    assert embedded.recommendations("ann")["source"] == "popular"
-    eventually(lambda: embedded.recommendations("ann")["source"] == "picture")
+    asking = partial(embedded.recommendations, "ann", model="picture-neighbors")
+    assert asking()["source"] == "popular"
+    eventually(lambda: asking()["source"] == "picture")
 
 
 def test_a_full_redis_refuses_writes_and_still_reads_and_erases(embedded):
