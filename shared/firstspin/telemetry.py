@@ -15,14 +15,13 @@ from prometheus_client import (
     disable_created_metrics,
     generate_latest,
 )
-from prometheus_client.metrics import MetricWrapperBase
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector
 
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 2.5, 10.0)
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 
-M = TypeVar("M", bound=MetricWrapperBase)
+M = TypeVar("M", Counter, Gauge, Histogram)
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
@@ -56,7 +55,7 @@ class Metrics:
     def __init__(self, service: str) -> None:
         self.service = service
         self.registry = CollectorRegistry()
-        self._made: dict[str, MetricWrapperBase] = {}
+        self._made: dict[str, Counter | Gauge | Histogram] = {}
 
     def counter(self, name: str, meaning: str, **labels: str) -> Counter:
         return self._child(Counter, name, meaning, labels)

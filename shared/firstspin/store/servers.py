@@ -159,6 +159,7 @@ class Cluster:
     async def follow(self) -> None:
         """redis-py looks again after an error, and a server that has gone silent gives none."""
         owners = await _owners_seen_by(random.choice(self._cluster.get_nodes()))
+        # redis-py documents no other way to make it read the map of slots again.
         slots = self._cluster.nodes_manager
         is_known = all(slots.get_node_from_slot(slot).name == name for slot, name in owners.items())
         if not (is_known and set(owners.values()) == set(self.primaries())):
