@@ -12,7 +12,7 @@ import uvloop
 from firstspin.errors import InputError, UnavailableError
 
 
-def run_until_stopped(main: Coroutine[Any, Any, None]) -> None:
+def run_until_stopped(main: Coroutine[Any, Any, None], uses_kafka: bool = False) -> None:
     """Ctrl-C, SIGTERM and a closed terminal all cancel `main`, and let it clean up."""
     # A request's arrays are small, and a pool of spinning threads only takes cores from others.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -30,8 +30,11 @@ def run_until_stopped(main: Coroutine[Any, Any, None]) -> None:
         with suppress(asyncio.CancelledError):
             await task
 
+    # uvloop is faster, but raises an error on a write to a connection that has just closed.
+    # aiokafka does not expect that, and losing a broker could end its background tasks for good.
+    run = asyncio.run if uses_kafka else uvloop.run
     try:
-        uvloop.run(supervise())
+        run(supervise())
     except ExceptionGroup as group:
         cause: Exception = group
         while isinstance(cause, ExceptionGroup):

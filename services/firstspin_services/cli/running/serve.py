@@ -90,4 +90,4 @@ def run(
         async with hosting(list(dict.fromkeys(services)), settings, listener):
             await asyncio.Future()
 
-    run_until_stopped(main())
+    run_until_stopped(main(), uses_kafka=bool(settings.kafka_brokers))
