@@ -11,11 +11,14 @@ import polars as pl
 import uvloop
 
 from firstspin.bus.streams import StreamsBus
-from firstspin.events import LISTENING_EVENTS
+from firstspin.events import LISTENING_EVENTS, PREFERENCES_CHANGED
 from firstspin.listens import Listen
 from firstspin.settings import Settings
 from firstspin.store import connect, keys
+from firstspin.store.listeners.ledger import Ledger
+from firstspin.store.listeners.reports import Arrival, Reports
 from firstspin.store.transport.mailbox import Mailbox
+from firstspin.store.transport.topics import Outgoing
 from firstspin_services.runner.embedded_redis import redis_server
 from firstspin_services.runner.host import running
 from firstspin_services.runner.wiring import wire
@@ -23,7 +26,7 @@ from tests.benchmarks.bench_streaming import empty_redis, packed, simulated_list
 from tests.benchmarks.measure import Row
 from tests.support import DATA
 from tests.support.redis_cluster import redis_cluster
-from tests.support.store import apply
+from tests.support.store import NOW, apply
 
 ROWS_A_BATCH = 10_000
 
@@ -48,11 +51,15 @@ async def one_more_listen(histories, turns=5, listens=256):
         for length in histories:
             for start in range(0, length, ROWS_A_BATCH):
                 await apply(database, *history(length, min(ROWS_A_BATCH, length - start)))
+        # One ledger for all turns, as a service has: a new one first reads the tables of names.
+        ledger = Ledger(database, lambda event: Outgoing(PREFERENCES_CHANGED, "", event))
         seconds = np.zeros((turns, len(histories)))
         for turn, own in np.ndindex(seconds.shape):
             start = time.process_time() + await cpu_of(database, "")
             for listen in history(histories[own], listens):
-                await apply(database, listen)
+                reports = Reports()
+                reports.add([listen], Arrival("request", 0, NOW, True))
+                await ledger.apply(reports, NOW)
             seconds[turn, own] = time.process_time() + await cpu_of(database, "") - start
         return np.median(seconds, axis=0) / listens
 
