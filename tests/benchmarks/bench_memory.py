@@ -56,12 +56,12 @@ async def growth(*stages, thumbnails=(b"",)):
 async def add(database, rows, thumbnails=(b"",)):
     await load_reports(database, rows)
     users = rows["user"].unique().sort()
-    neighborhood = Neighborhood(numbers(range(250)), 0, 0)
+    store, neighborhood = Neighborhoods(database), Neighborhood(numbers(range(250)), 0, 0)
     for user, codes, thumbnail in zip(
         users, simulated_codes(len(users), seed=1), cycle(thumbnails)
     ):
         await save_picture(database, user, codes, thumbnail)
-        await Neighborhoods(database).save(user, codes, neighborhood)
+        await store.save(await store.pictured(user), neighborhood)
 
 
 def row(what, size, used, budget):

@@ -29,6 +29,7 @@ from firstspin.retry import every, until_it_works
 from firstspin.service import Context, Service
 from firstspin.serving.neighborhoods import Question
 from firstspin.store.avatars.neighborhoods import Neighborhood, Neighborhoods
+from firstspin.store.listeners.records import Record
 from firstspin.store.packing import packed
 from firstspin_services.neighbor.replica import Replica
 
@@ -75,9 +76,9 @@ class Finding:
         """A backfilled picture's neighborhood is left until it is read."""
         latest = {event.user: event.version for event in batch.events if not event.backfill}
         for user in latest:
-            codes, _ = await asyncio.gather(self._store.picture_of(user), self.index())
-            if codes is not None:
-                await self._search(codes, user)
+            record, _ = await asyncio.gather(self._store.pictured(user), self.index())
+            if record:
+                await self._search(np.frombuffer(record.picture.codes, np.uint8), record)
         found = ((user, NeighborsFound(user, version)) for user, version in latest.items())
         await publish(self._context.bus, NEIGHBORS_FOUND, found)
 
@@ -86,8 +87,11 @@ class Finding:
         codes = np.frombuffer(question.codes, np.uint8)
         if len(codes) != self._replica.index.length:  # the asker uses another descriptor
             return b""
+        record = await self._store.pictured(question.user) if question.user else None
+        if record and record.picture.codes != question.codes:  # replaced since the question
+            record = None
         await self.index()
-        return packed(await self._search(codes, question.user))
+        return packed(await self._search(codes, record))
 
     async def keep_up(self) -> None:
         replica = self._replica
@@ -111,18 +115,19 @@ class Finding:
             async with self._replica.lock:
                 self._replica.save()
 
-    async def _search(self, codes: Codes, user: str | None) -> Numbers:
+    async def _search(self, codes: Codes, owner: Record | None) -> Numbers:
+        """With the picture's owner, the answer is stored as their neighborhood."""
         replica, settings = self._replica, self._settings
         async with replica.lock:
             with self._search_seconds.time():
-                neighbors = replica.nearest(codes, exclude=user)
+                neighbors = replica.nearest(codes, exclude=owner.name if owner else None)
             size, changes = len(replica.index), replica.changes
-        if user is not None:
+        if owner:
             # While everyone is a neighbor, each newcomer matters.
             slack = int(size * REFRESH_AFTER_SHARE) if size > settings.neighbors else 0
             expires_at = self._context.clock() + settings.neighborhood_max_age
             neighborhood = Neighborhood(neighbors, expires_at, changes + max(slack, 1))
-            await self._store.save(user, codes, neighborhood)
+            await self._store.save(owner, neighborhood)
         return neighbors
 
 

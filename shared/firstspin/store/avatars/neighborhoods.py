@@ -10,6 +10,7 @@ import numpy as np
 
 from firstspin.arrays import Codes, Numbers, numbers
 from firstspin.store import Database, keys
+from firstspin.store.avatars.pictures import is_generic
 from firstspin.store.journals import Bookmark
 from firstspin.store.listeners.editing import Records
 from firstspin.store.listeners.news import INDEX_JOURNAL, IndexChange, picture_digest
@@ -96,19 +97,16 @@ class Neighborhoods:
             rows.reshape(len(usable), -1 if usable else 0),
         )
 
-    async def picture_of(self, user: str) -> Codes | None:
+    async def pictured(self, user: str) -> Record | None:
         """None if the user has no picture that says something about them."""
-        codes = self._codes_of(await self._records.read_one(user, [PICTURE]))
-        if not codes or await self._generic_among([picture_digest(codes)]):
-            return None
-        return np.frombuffer(codes, np.uint8)
-
-    async def save(self, user: str, codes: Codes, neighborhood: Neighborhood) -> None:
-        """Unless the picture that it was found for has gone. If it is lost, it is found again."""
         record = await self._records.read_one(user, [PICTURE])
-        if record.picture.codes == codes.tobytes():
-            saving = Transaction(("HSET", record.key, NEIGHBORHOOD, neighborhood.to_bytes()))
-            await self._database.run(saving.only_if(record[PICTURE], "HGET", record.key, PICTURE))
+        codes = self._codes_of(record)
+        return record if codes and not await is_generic(self._database, codes) else None
+
+    async def save(self, record: Record, neighborhood: Neighborhood) -> None:
+        """Unless the picture has changed since it was read. If it is lost, it is found again."""
+        saving = Transaction(("HSET", record.key, NEIGHBORHOOD, neighborhood.to_bytes()))
+        await self._database.run(saving.only_if(record[PICTURE], "HGET", record.key, PICTURE))
 
     def _codes_of(self, record: Record) -> bytes:
         picture = record.picture
