@@ -151,7 +151,7 @@ async def test_a_batch_that_was_cut_short_comes_again(lane):
 async def test_an_event_that_the_store_committed_arrives(lane):
     streams = TopicStreams(lane.database)
     await streams.append(lane.topic.name, [(b"same", event("while down"))], confirm=False)
-    reader = await lane.start(gives=[lane.topic])
+    reader = await lane.start("listening", gives=[lane.topic])
     await streams.append(lane.topic.name, [(b"same", event("while up"))], confirm=False)
 
     await reader.has(2)
