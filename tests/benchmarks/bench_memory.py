@@ -18,6 +18,7 @@ from firstspin.settings import Settings
 from firstspin.simulation import SimulatedCommunity, simulated_codes
 from firstspin.store import connect, keys
 from firstspin.store.avatars.neighborhoods import Neighborhood, Neighborhoods
+from firstspin.store.avatars.pictures import Avatars
 from firstspin.store.listeners.outboxes import Outboxes
 from firstspin_services.runner.embedded_redis import redis_server
 from tests.benchmarks.community import load_reports, save_picture
@@ -55,12 +56,12 @@ async def growth(*stages, thumbnails=(b"",)):
 
 async def add(database, rows, thumbnails=(b"",)):
     await load_reports(database, rows)
-    users = rows["user"].unique().sort()
+    avatars, users = Avatars(database), rows["user"].unique().sort()
     store, neighborhood = Neighborhoods(database), Neighborhood(numbers(range(250)), 0, 0)
     for user, codes, thumbnail in zip(
         users, simulated_codes(len(users), seed=1), cycle(thumbnails)
     ):
-        await save_picture(database, user, codes, thumbnail)
+        await save_picture(avatars, user, codes, thumbnail)
         await store.save(await store.pictured(user), neighborhood)
 
 

@@ -59,11 +59,13 @@ async def load_reports(database, rows):
         await ledger.apply(reports, now)
 
 
-async def save_picture(database, user, codes, thumbnail=b""):
+async def save_picture(avatars, user, codes, thumbnail=b""):
+    """Use one `avatars` for all: it clears the outboxes of its earlier writes as it goes."""
+
     def announce(user, version):
         return Outgoing(DESCRIPTOR_COMPUTED, user, DescriptorComputed(user, version, backfill=True))
 
-    await Avatars(database).save(user, Described(1, codes, thumbnail), time.time(), announce)
+    await avatars.save(user, Described(1, codes, thumbnail), time.time(), announce)
 
 
 async def fill(settings, listeners):
@@ -71,9 +73,9 @@ async def fill(settings, listeners):
     community = SimulatedCommunity.generate(listeners)
     async with connect(settings) as database:
         await load_reports(database, community.totals)
-        users = community.groups["user"]
+        avatars, users = Avatars(database), community.groups["user"]
         for user, codes in zip(users, simulated_codes(listeners, seed=1), strict=True):
-            await save_picture(database, user, codes)
+            await save_picture(avatars, user, codes)
         await database.command("DEL", stream_of(DESCRIPTOR_COMPUTED.name))
         replica = Replica(Neighborhoods(database), settings)
         await replica.catch_up()
