@@ -1,5 +1,6 @@
 """What a change of setting, or of the clock, does to a system that has data."""
 
+import shutil
 import time
 from email.utils import parsedate_to_datetime
 from pathlib import Path
@@ -39,7 +40,9 @@ def test_a_clock_that_was_a_month_ahead_for_a_moment_stalls_nothing(tmp_path):
         offset.with_suffix(".new").replace(offset)
 
     set_clock(0)
+    (tmp_path / "nice").symlink_to(shutil.which("nice"))
     faked = {
+        "PATH": tmp_path,  # so that the bundled server runs: Debian's hangs under libfaketime
         "LD_PRELOAD": library,
         "FAKETIME_TIMESTAMP_FILE": offset,
         "FAKETIME_CACHE_DURATION": 1,
