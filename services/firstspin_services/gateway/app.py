@@ -1,12 +1,15 @@
 """The FastAPI application."""
 
+from collections.abc import Callable, Coroutine
 from importlib import import_module
 from importlib.metadata import version
+from inspect import get_annotations
 from operator import attrgetter
 from pkgutil import iter_modules
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
 
 from firstspin.errors import InputError
 from firstspin_services.gateway import routes
@@ -17,6 +20,21 @@ from firstspin_services.gateway.state import Gateway
 
 # Routes are tried in order, so the busiest come first.
 BUSIEST = ("recommendations", "listening", "radio", "avatars", "users")
+
+
+class Route(APIRoute):
+    """Passes over FastAPI's costly solving of parameters, where they are only names in the path."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        plain = dict.fromkeys(self.param_convertors, str) | {"request": Request, "return": Response}
+        if get_annotations(self.endpoint) != plain:
+            return super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            response: Response = await self.endpoint(request=request, **request.path_params)
+            return response
+
+        return handle
 
 
 class Api(FastAPI):
@@ -40,6 +58,7 @@ def create_app(gateway: Gateway) -> FastAPI:
         redirect_slashes=False,
         exception_handlers=dict.fromkeys([*EXPECTED, Exception], answer_with_problem),
     )
+    app.router.route_class = Route
     app.add_middleware(Guard, context=gateway.context)
     for subject in dict.fromkeys(
         [*BUSIEST, *(each.name for each in iter_modules(routes.__path__))]

@@ -19,8 +19,9 @@ from redis.exceptions import (
 from firstspin.errors import InputError, UnavailableError
 from firstspin.settings import Settings
 from firstspin.store import keys
-from firstspin.store.durability import Safeguards, SharedStep, sync_aof
+from firstspin.store.durability import Safeguards, sync_aof
 from firstspin.store.servers import OLDEST_REDIS, Servers, open_servers
+from firstspin.store.sharing import SharedStep
 from firstspin.store.transactions import (
     SCRIPT,
     SCRIPT_DIGEST,
@@ -60,6 +61,8 @@ class Database:
         self._safeguards: dict[str, Safeguards] = {}
         self._room = asyncio.Semaphore(MOST_AT_ONCE)
         self._confirm = SharedStep(self._put_on_disk)
+        # Apart for each set of primaries, so that a silent one holds up only its own reads.
+        self._trips = defaultdict[frozenset[str], SharedStep](lambda: SharedStep(self._trip))
 
     async def command(self, *words: Word, on: str | None = None) -> Any:
         """One command, with its reply as redis-py parses it. It waits for no replica."""
@@ -71,12 +74,11 @@ class Database:
             raise
 
     async def ask(self, *commands: Command) -> Replies:
-        """As `command`, for several reads of any places, in one round trip."""
+        """As `command`, for reads of any places. They take one round trip, which others share."""
         if not commands:
             return []
-        async with asyncio.timeout(TIMEOUT_SECONDS), self._room:
-            routed = [(self.servers.primary_of(command[1]), command) for command in commands]
-            replies = await self.servers.pipeline(routed)
+        routed = [(self.servers.primary_of(command[1]), command) for command in commands]
+        replies = await self._trips[frozenset([primary for primary, _ in routed])](*routed)
         return [  # alone, a refused read follows its slot, or raises
             await self.command(*command) if isinstance(reply, Exception) else reply
             for command, reply in zip(commands, replies, strict=True)
@@ -281,6 +283,10 @@ class Database:
         """Redis answers the write that finds its disk full, and only refuses what comes after."""
         if pings := [(primary, ("PING",)) for primary in primaries]:
             await self._unless_refused(pings)
+
+    async def _trip(self, *commands: tuple[str, Command]) -> Replies:
+        async with asyncio.timeout(TIMEOUT_SECONDS), self._room:
+            return await self.servers.pipeline(commands)
 
     async def _unless_refused(self, commands: Sequence[tuple[str, Command]]) -> Replies:
         async with asyncio.timeout(TIMEOUT_SECONDS):

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,23 +30,6 @@ class Safeguards:
     @property
     def is_fresh(self) -> bool:
         return time.monotonic() - self.asked_at < FRESH_SECONDS
-
-
-class SharedStep:
-    """Returns once the step has run from start to end. Those who wait together share one run."""
-
-    def __init__(self, step: Callable[[], Awaitable[object]]) -> None:
-        self._step = step
-        self._turn = asyncio.Lock()
-        self._started = self._finished = 0
-
-    async def __call__(self) -> None:
-        too_early = self._started  # a run that is under way may miss what the caller has done
-        async with self._turn:
-            if self._finished <= too_early:
-                self._started += 1
-                await self._step()
-                self._finished = self._started
 
 
 async def sync_aof(folder: Path) -> None:

@@ -63,12 +63,14 @@ def add_routes(app: FastAPI, gateway: Gateway) -> None:
     @app.get(LIST, **documented(query=ListQuery, ok=Recommendations))
     async def recommendations(user: str, request: Request) -> Response:
         """The best artists that the user does not like yet. An unknown user gets the chart."""
-        query = read_query(request, ListQuery)
+        query, excluded = read_query(request, ListQuery), []
+        if query.exclude or query.exclude_id:
+            excluded = await serving.listeners.artist_names.known(query.exclude, query.exclude_id)
         options = Options(
             n=query.n,
             offset=query.offset,
             model=query.model,
-            exclude=await serving.listeners.artist_names.known(query.exclude, query.exclude_id),
+            exclude=excluded,
             tags=query.tag,
             city=query.city,
             local_share=query.local_share,

@@ -1,7 +1,6 @@
 """What the picture index is derived from, and the neighborhoods that it finds."""
 
 import struct
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from firstspin.arrays import Codes, Numbers, numbers
 from firstspin.store import Database, keys
-from firstspin.store.avatars.pictures import is_generic
+from firstspin.store.avatars.pictures import generic_among, is_generic
 from firstspin.store.journals import Bookmark
 from firstspin.store.listeners.editing import Records
 from firstspin.store.listeners.news import INDEX_JOURNAL, IndexChange, picture_digest
@@ -85,7 +84,7 @@ class Neighborhoods:
         liking = [r for r in records if r.account and r.own.likes and r.own.number in wanted]
         pictured = {each: codes for each in liking if (codes := self._codes_of(each))}
         digests = list(map(picture_digest, pictured.values()))
-        self._generic |= (generic := await self._generic_among(digests))
+        self._generic |= (generic := await generic_among(self._database, digests))
         usable = [
             each for each, digest in zip(pictured, digests, strict=True) if digest not in generic
         ]
@@ -112,16 +111,9 @@ class Neighborhoods:
         picture = record.picture
         return picture.codes if picture.descriptor == self._settings.descriptor else b""
 
-    async def _generic_among(self, pictures: Sequence[str]) -> set[str]:
-        if not pictures:
-            return set()
-        sharers = await self._database.read(*(("SCARD", keys.SHARERS.key(p)) for p in pictures))
-        most = self._settings.generic_avatar_users
-        return {picture for picture, count in zip(pictures, sharers, strict=True) if count >= most}
-
     async def _sharers_affected(self, pictures: set[str]) -> list[int]:
         """The users of those pictures that have become default avatars, or stopped being one."""
-        generic = await self._generic_among(list(pictures))
+        generic = await generic_among(self._database, pictures)
         flipped = generic ^ (self._generic & pictures)
         sharers = await self._database.ask(*(("SMEMBERS", keys.SHARERS.key(p)) for p in flipped))
         self._generic ^= flipped

@@ -1,7 +1,7 @@
 """Avatars on their way from pixels to descriptors."""
 
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -48,9 +48,15 @@ def blank_pixels() -> Pixels:
     return np.frombuffer(bytes(SIDE * SIDE * 3), np.uint8).reshape(PIXELS_SHAPE)
 
 
+async def generic_among(database: Database, digests: Collection[str]) -> set[str]:
+    """Those of the pictures that so many users share that they must be default avatars."""
+    sharers = await database.ask(*(("SCARD", keys.SHARERS.key(each)) for each in digests))
+    most = database.settings.generic_avatar_users
+    return {digest for digest, count in zip(digests, sharers, strict=True) if count >= most}
+
+
 async def is_generic(database: Database, codes: bytes) -> bool:
-    sharers: int = await database.command("SCARD", keys.SHARERS.key(picture_digest(codes)))
-    return sharers >= database.settings.generic_avatar_users
+    return bool(await generic_among(database, [picture_digest(codes)]))
 
 
 class Avatars:

@@ -22,9 +22,9 @@ from firstspin.preferences import mark, tidy
 from firstspin.store import Database, keys
 from firstspin.store.catalog.adding import Name
 from firstspin.store.catalog.numbering import Numbering
-from firstspin.store.durability import SharedStep
 from firstspin.store.journals import Bookmark, Journal
 from firstspin.store.packing import packed, unpacked
+from firstspin.store.sharing import SharedStep
 from firstspin.store.transactions import Command, Transaction, Word, sliced
 from firstspin.tracks import FACT, LISTENERS_TO_BE_PUBLIC, NO_ARTIST, TrackFacts, TrackFlag
 

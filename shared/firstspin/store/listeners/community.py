@@ -11,10 +11,10 @@ from firstspin.models.evidence import Community
 from firstspin.store import Database, keys
 from firstspin.store.catalog.artists import Artists
 from firstspin.store.database import ImportingError
-from firstspin.store.durability import SharedStep
 from firstspin.store.journals import Bookmark
 from firstspin.store.listeners.news import FANS_JOURNAL
 from firstspin.store.packing import as_fields, unpacked
+from firstspin.store.sharing import SharedStep
 from firstspin.store.transactions import Transaction, sliced
 
 Mode = Literal["normal", "no-pictures", "chart"]

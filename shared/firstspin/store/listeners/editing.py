@@ -96,7 +96,8 @@ class Records:
     async def read_one(self, user: str, fields: Sequence[str]) -> Record:
         """For a visitor who has been merged, the record of the user whom they became."""
         record, asked = Record(user), (ACCOUNT, *fields)
-        record.load(asked, await self.database.command("HMGET", record.key, *asked))
+        [values] = await self.database.ask(("HMGET", record.key, *asked))
+        record.load(asked, values)
         return await self.read_one(record.heir, fields) if record.heir else record
 
     async def read(self, users: Iterable[str], fields: Sequence[str]) -> list[Record]:
