@@ -7,6 +7,7 @@ demo: .venv/.product
 	$(BIN)/firstspin demo $(ARGS)
 
 test: .venv/.dev
+	@$(BIN)/python -m compileall -q shared services
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.dev

@@ -29,8 +29,9 @@ from firstspin.settings.kafka import KafkaSettings
 from firstspin.store import connect
 from firstspin.store.transport.mailbox import Mailbox
 from firstspin_services.gateway.submitting import ROWS_A_RECORD
+from firstspin_services.runner.collecting import collect_less_often
 from firstspin_services.runner.embedded_redis import PERSISTENCE, redis_server
-from firstspin_services.runner.host import YOUNG_OBJECTS, running
+from firstspin_services.runner.host import running
 from firstspin_services.runner.wiring import wire
 from tests.benchmarks.measure import Row
 from tests.support.kafka import broker, new_prefix
@@ -192,7 +193,7 @@ async def _bus(database):
 
 def rows(full):
     gc.freeze()  # as `hosting` does, and here for both sides
-    gc.set_threshold(YOUNG_OBJECTS)
+    collect_less_often()
     count = 1_000_000 if full else 100_000
     with tempfile.TemporaryDirectory() as folder, broker(Path(folder)) as kafka:
         buses = {"Streams": None, "Kafka": kafka}

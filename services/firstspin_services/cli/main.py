@@ -13,6 +13,7 @@ import typer
 from firstspin.errors import InputError, UnavailableError
 from firstspin_services.cli import evaluate, loading, operating, running
 from firstspin_services.cli.output import note
+from firstspin_services.runner.collecting import collect_less_often
 
 PANELS = {running: "Running", loading: "Loading", operating: "Operating"}
 
@@ -55,6 +56,7 @@ app.add_typer(evaluations, name="evaluate", rich_help_panel="Evaluating")
 
 
 def main() -> None:
+    collect_less_often()
     if isinstance(sys.stdout, io.TextIOWrapper):  # names are in any script, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:

@@ -54,6 +54,11 @@ class Child:
                 raise UnavailableError(f"{self.name} could not start: {self.hint}.")
             self.start()
 
+    async def finished(self) -> None:
+        """For a child that ends by itself."""
+        if await asyncio.to_thread(self._process.wait):
+            raise UnavailableError(f"{self.name} has failed: {self.hint}.")
+
     async def keep_running(self) -> None:
         while True:
             if (status := self._process.poll()) is not None:

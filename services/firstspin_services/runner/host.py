@@ -19,9 +19,6 @@ from firstspin.store.transport.mailbox import Mailbox
 from firstspin_services.runner.probes import Probes, Sibling, serve_http
 from firstspin_services.runner.wiring import Wired, open_bus, wire
 
-# The garbage collector's threshold. A batch makes about this many objects, and frees them itself.
-YOUNG_OBJECTS = 50_000
-
 log = logging.getLogger(__name__)
 
 
@@ -46,7 +43,6 @@ async def hosting(
         ]
         # What is loaded by now stays for good, and collecting it would only cause pauses.
         gc.freeze()
-        gc.set_threshold(YOUNG_OBJECTS)
         async with running(jobs):
             log.info("started", extra={"services": names})
             if listener is None:

@@ -4,7 +4,6 @@ Nothing runs in the background and the clock is the log's, so a log always gives
 """
 
 import asyncio
-import gc
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from firstspin.arrays import numbers
 from firstspin.bus import Batch, Record
 from firstspin.bus.streams import StreamsBus
 from firstspin.errors import InputError
@@ -36,7 +36,6 @@ from firstspin_services.descriptor import Describing
 from firstspin_services.listening import Listening
 from firstspin_services.neighbor import Finding
 from firstspin_services.runner.embedded_redis import redis_server
-from firstspin_services.runner.host import YOUNG_OBJECTS
 from firstspin_services.trainer.fitting import fit
 
 MICROSECOND = 1e-6  # the least by which the ledger tells two times apart
@@ -51,7 +50,6 @@ async def replay(
     advance: Callable[[int], object] = lambda _: None,
 ) -> Recording:
     """Learn from every listen, and serve those visits that are wanted."""
-    gc.set_threshold(YOUNG_OBJECTS)
     with tempfile.TemporaryDirectory(prefix="firstspin-replay-") as folder:
         async with redis_server(Path(folder)) as url:
             own = {
@@ -123,9 +121,10 @@ class _Driver:
     async def finish(self) -> Recording:
         await self._collect_outcomes()
         recording, listeners = self._recording, self._serving.listeners
-        for user in recording.lists:
-            number = (await listeners.read(user)).number
-            recording.outcomes[user] = bytes(self._outcomes.pop(number or 0, b""))
+        users = await listeners.records.names_of(numbers(list(self._outcomes)))
+        for user, outcomes in zip(users, self._outcomes.values(), strict=True):
+            assert user
+            recording.outcomes[user] = bytes(outcomes)
         artists = range((await self._training.census()).artists)
         for first in artists[::1000]:
             page = artists[first : first + 1000]
@@ -136,7 +135,7 @@ class _Driver:
     async def _refit(self) -> None:
         census = await self._training.census()
         if census.listeners and self._settings.model == "hybrid":
-            data = await self._training.read()
+            data = await self._training.read(with_logs=False)
             catalog = await self._serving.catalogs.at(census.catalog_version)
             arrays = fit(data, catalog, census.artists, self._settings)
             self._serving.model.served = ServedModel.from_arrays(arrays)

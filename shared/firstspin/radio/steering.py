@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numba import njit
 
 from firstspin.arrays import Numbers, Scores, numbers
-from firstspin.listen_log import How
+from firstspin.listen_log import How, Log
 from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.evidence import Community, Evidence
-from firstspin.models.tracks.slots import Slots
 
 NEWCOMER_PLAYS = 100
 ROWS = 500  # of the log, whose skips count
@@ -21,6 +21,8 @@ CHOSEN_STANDING = MOST_STANDING + 1  # of a pick, which no number of plays overt
 KIND_WEIGHT = 0.7  # of the kind of listener, beside the artist model, for a complete stranger
 FAME_DISCOUNT = 0.5  # the power of an artist's fans by which their score falls
 OPTIMISM = 0.5  # standard deviations
+
+_SKIPPED = int(How.SKIPPED)
 
 
 def is_newcomer(evidence: Evidence) -> bool:
@@ -42,23 +44,26 @@ class Standings:
 
     @classmethod
     def of(cls, evidence: Evidence, artists: int, now: float) -> Self:
-        rows, met = evidence.log[-ROWS:][::-1], Slots(ROWS)
-        slots, is_skip = met.add(rows["artist"].copy()), rows["how"] & int(How.SKIPPED)
-        # Only the latest rows are held against an artist, so an old favourite can fall too.
-        skips = np.bincount(slots, is_skip)
-        is_shunned = np.bincount(slots) - 2 * skips <= SHUNNED_AT
-        # Slots are numbered as they come, so this finds each artist's latest row.
-        latest = np.maximum.accumulate(slots).searchsorted(np.arange(len(met), dtype=np.int32))
-        is_shunned |= (is_skip[latest] > 0) & (rows["time"][latest] > now - SKIPPED_ARTIST_REST)
-        is_known = met.items < artists
-
         net = np.zeros(artists, np.float32)
         net[evidence.played] = evidence.plays
-        net[met.items[is_known]] -= skips[is_known]
+        shunned = _take_off_skips(net, evidence.log[-ROWS:], now)
         net.clip(-MOST_STANDING, MOST_STANDING, out=net)
         net[evidence.picked] = CHOSEN_STANDING
         net[evidence.disliked] = -MOST_STANDING
-        return cls(net, met.items[is_shunned & is_known])
+        return cls(net, shunned)
+
+
+@njit(cache=True, nogil=True)
+def _take_off_skips(net: Scores, rows: Log, now: float) -> Numbers:
+    """Returns the shunned. Only these rows count for that, so an old favourite can fall too."""
+    lately, is_resting = np.zeros(len(net), np.int16), np.zeros(len(net), np.bool_)
+    for row in rows:
+        artist, is_skip = row["artist"], row["how"] & _SKIPPED != 0
+        if artist < len(net):
+            net[artist] -= is_skip
+            lately[artist] += 1 - 2 * is_skip
+            is_resting[artist] = is_skip & (row["time"] > now - SKIPPED_ARTIST_REST)
+    return np.flatnonzero(is_resting | (lately <= SHUNNED_AT)).astype(np.int32)
 
 
 def steered(

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from firstspin.arrays import NO_ROWS, Numbers, Scores, numbers
-from firstspin.catalog import Catalog, Mask
+from firstspin.catalog import Catalog, Mask, mask
 from firstspin.events import Item, Recommendations, RecommendationsServed, Source
 from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.artists.long_tail import TAIL, reserve, thirds
@@ -107,6 +107,7 @@ class Listing:
     def served(self, user: str, at: float) -> RecommendationsServed:
         scoring, artists, chart = self.scoring, self.artists.tolist(), self.chart().tolist()
         own = scoring.listener.evidence
+        is_listed = mask(len(scoring.fans), numbers(artists + chart))
         return RecommendationsServed(
             user=user,
             number=scoring.listener.number,
@@ -116,7 +117,7 @@ class Listing:
             likes=len(own.liked),
             artists=artists,
             chart=chart,
-            played=sorted({*artists, *chart}.intersection(own.played.tolist())),
+            played=own.played[is_listed[own.played]].tolist(),
         )
 
 

@@ -13,6 +13,7 @@ from firstspin.models.ranking import top
 from firstspin.models.served import ServedModel
 from firstspin.models.tracks import Wanted
 from firstspin.pictures import descriptor
+from firstspin.radio.steering import Standings
 from firstspin.retry import PASSING_FAULTS, every, until_it_works
 from firstspin.service import Context
 from firstspin.store.models.snapshots import Snapshot, Snapshots
@@ -85,6 +86,7 @@ def _rehearse(model: ServedModel, artists: int = 1) -> None:
     facts = np.zeros(2, FACT)
     facts["flags"] = TrackFlag.LISTED
     listening, repertoire = replace(plain, log=np.zeros(1, ROW)), model.tracks.repertoire(facts)
+    Standings.of(listening, len(fans), 0.0)
     for unheard in False, True:
         ranked = model.tracks.rank(listening, scores, repertoire, 0, Wanted(1, unheard=unheard))
         if not np.isfinite(ranked.scores).all():

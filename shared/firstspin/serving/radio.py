@@ -21,7 +21,7 @@ from firstspin.serving.queues import Queue, Served, queued, with_outcomes
 from firstspin.serving.radio_reasons import reasons_for
 from firstspin.serving.stations import StationQuery, check_effect, station_of
 from firstspin.settings.radio import RadioSettings
-from firstspin.store.listeners.tickets import replace_tickets
+from firstspin.store.listeners.tickets import StoredTickets
 
 MOST_ATTEMPTS = 20
 
@@ -39,6 +39,7 @@ class Radio:
         settings = RadioSettings.read()
         self._rules, self._shares = settings.rules, settings.shares
         self._serving, self._clock = serving, context.clock
+        self._tickets = StoredTickets(serving.listeners.records)
         self._turns = WeakValueDictionary[str, asyncio.Lock]()
 
     async def hand_out(self, user: str, query: StationQuery, key: str | None) -> Queue:
@@ -121,7 +122,7 @@ class Radio:
             return True
         now, listener = self._clock(), plan.scoring.listener
         after = tickets.encode(plan.earlier + plan.given, now)
-        return await replace_tickets(self._serving.listeners.records, user, listener, after, now)
+        return await self._tickets.replace(user, listener, after, now)
 
     async def _queue(self, user: str, plan: Plan, with_tickets: bool) -> Queue:
         items = await queued(self._serving, plan.given, with_tickets)

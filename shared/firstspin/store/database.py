@@ -274,10 +274,12 @@ class Database:
         )
 
     async def _put_on_disk(self) -> None:
-        if len(primaries := self.servers.primaries()) == 1:
-            await self._check_disks(primaries)
+        steps = []
         if self.settings.survive_power_loss and self.settings.aof_folder:
-            await sync_aof(self.settings.aof_folder)
+            steps.append(sync_aof(self.settings.aof_folder))
+        if len(primaries := self.servers.primaries()) == 1:
+            steps.append(self._check_disks(primaries))
+        await asyncio.gather(*steps)
 
     async def _check_disks(self, primaries: Iterable[str]) -> None:
         """Redis answers the write that finds its disk full, and only refuses what comes after."""

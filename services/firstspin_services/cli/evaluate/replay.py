@@ -1,7 +1,6 @@
 """`firstspin evaluate replay`: the monitor's measure, from a recorded log."""
 
 import math
-from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,9 +12,9 @@ from firstspin_services.cli.output import JsonFlag, note, print_json, print_tabl
 from firstspin_services.cli.reading import with_read_options
 
 if TYPE_CHECKING:
-    from firstspin.evaluation.replay.log import Log
     from firstspin.evaluation.replay.scoring import Recording
     from firstspin.readers import ReadOptions
+    from firstspin_services.runner.replay_parts import Job
 
 commands = typer.Typer()
 
@@ -61,7 +60,9 @@ def replay(
     from firstspin.pictures import picture_files
     from firstspin.readers import read
     from firstspin.readers.rows import SKIPS
+    from firstspin.settings import Settings
     from firstspin.settings.monitor import MonitorSettings
+    from firstspin_services.runner.replay_parts import Job
 
     for destination in (report, csv, lists):
         check_destination(destination, file)
@@ -77,7 +78,8 @@ def replay(
         if start > end or start == last:
             raise InputError(f"{file} has no listens between --from and --until.")
         users = _sample(log.users, sample_users, seed)
-        recording = _record(log, pictures, users, first, last, monitor.discovery_window)
+        period = monitor.discovery_window
+        recording = _record(Job(log, Settings.read(), pictures, users, first, last, period))
 
     notes = [
         f"Skipped {n:,}: {history.skipped.describe(why)}"
@@ -135,28 +137,15 @@ def _sample(users: set[str], count: int | None, seed: int) -> set[str]:
     return set(sorted(users, key=lambda user: mark(f"{seed} {user}"))[:count])
 
 
-def _record(
-    log: "Log",
-    pictures: dict[str, Path],
-    users: Collection[str],
-    since: float,
-    until: float,
-    period: int,
-) -> "Recording":
-    from firstspin.evaluation.replay.log import steps
-    from firstspin.settings import Settings
-    from firstspin_services.runner import replay as driver
+def _record(job: "Job") -> "Recording":
     from firstspin_services.runner.process import run_until_stopped
+    from firstspin_services.runner.replay_parts import record
 
-    settings, finished = Settings.read(), []
-
-    def is_wanted(user: str, at: float) -> bool:
-        return at >= since and user in users
+    finished = []
 
     async def main() -> None:
-        script = steps(log.frames(until), period, settings.train_every)
-        with progress("Replaying", log.listens) as advance:
-            finished.append(await driver.replay(script, settings, pictures, is_wanted, advance))
+        with progress("Replaying", job.log.listens) as advance:
+            finished.append(await record(job, advance))
 
     run_until_stopped(main())
     if not finished:

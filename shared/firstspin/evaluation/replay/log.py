@@ -39,6 +39,7 @@ class Step:
     refit: bool
     visits: list[tuple[str, float]]  # each user whose first listen of a period is here, and when
     listens: pl.DataFrame  # as the readers give them
+    fitted_on: int = 0  # how many listens the latest refit has seen
 
     @property
     def start(self) -> float:
@@ -106,7 +107,7 @@ def steps(
     frames: Iterable[pl.DataFrame], period: int, train_every: float, longest: float = math.inf
 ) -> Iterator[Step]:
     """A user is served once in a period, at their first listen. No step spans `longest` seconds."""
-    learned, fit_after, fitted_at = 0, float(FIRST_FIT_AFTER), -math.inf
+    learned, fitted_on, fitted_at = 0, 0, -math.inf
     served: dict[str, float] = {}  # the period of each user's latest list
     for listens in _cut(frames, period, longest):
         times = listens["time"].to_list()
@@ -116,9 +117,10 @@ def steps(
             if served.get(user) != current:
                 served[user] = current
                 visits.append((user, time))
-        if refit := learned >= fit_after and start >= fitted_at + train_every:
-            fit_after, fitted_at = learned * REFIT_GROWTH, start
-        yield Step(refit, visits, listens)
+        has_grown = learned >= max(FIRST_FIT_AFTER, fitted_on * REFIT_GROWTH)
+        if refit := has_grown and start >= fitted_at + train_every:
+            fitted_on, fitted_at = learned, start
+        yield Step(refit, visits, listens, fitted_on)
         learned += len(listens)
 
 

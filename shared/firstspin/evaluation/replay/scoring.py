@@ -46,6 +46,12 @@ class Recording:
     def add(self, user: str, replayed: ReplayedList) -> None:
         self.lists.setdefault(user, []).append(msgspec.msgpack.encode(replayed))
 
+    def put_first(self, earlier: "Recording") -> None:
+        """Take in the lists of the same log's earlier part. This one has all the outcomes."""
+        users = earlier.lists | self.lists
+        self.lists = {u: earlier.lists.get(u, []) + self.lists.get(u, []) for u in users}
+        self.fits += earlier.fits
+
     def lists_of(self, user: str) -> Iterator[ReplayedList]:
         return (msgspec.msgpack.decode(each, type=ReplayedList) for each in self.lists[user])
 

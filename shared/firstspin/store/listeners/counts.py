@@ -31,6 +31,12 @@ def counts_of(record: Record) -> Counts:
     return counts
 
 
+def columns_of(record: Record, like_after: int) -> tuple[Numbers, Numbers, Numbers, Numbers]:
+    """The artists played, their plays, the liked, and the radio's plays if there are any."""
+    counts, recounts = np.frombuffer(record[COUNTS], COUNT), np.frombuffer(record[RECOUNTS], COUNT)
+    return _columns(counts, recounts, like_after)
+
+
 def set_counts(record: Record, counts: Counts) -> None:
     record[COUNTS], record[RECOUNTS] = counts[counts["plays"] > 0].tobytes(), b""
 
@@ -59,6 +65,16 @@ def plays_after(log: Log, artist: int, second: int) -> int:
     """How many plays of the artist a total of that second leaves out."""
     own = log[log["artist"] == artist]
     return int(np.count_nonzero((own["time"] >= second + 1) & (own["how"] & _SKIPPED == 0)))
+
+
+@njit(cache=True, nogil=True)
+def _columns(
+    counts: Counts, recounts: Counts, like_after: int
+) -> tuple[Numbers, Numbers, Numbers, Numbers]:
+    own = _overlay(counts, recounts, False)
+    played, plays = own["artist"].copy(), own["plays"].copy()
+    by_radio = own["by_radio"].astype(np.int32)
+    return played, plays, played[plays > like_after], by_radio if by_radio.any() else by_radio[:0]
 
 
 @njit(cache=True, nogil=True)

@@ -153,6 +153,7 @@ def warm_up() -> None:
     counts.add_listens(record, rows, is_new, np.zeros(1, np.int32))
     record[RECOUNTS] = record[COUNTS]
     counts.counts_of(record)
+    counts.columns_of(record, 0)
 
 
 def _table(rows: Mapping[int, Sequence[float]], dtype: np.dtype[np.void]) -> NDArray[np.void]:

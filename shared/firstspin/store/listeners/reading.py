@@ -27,6 +27,7 @@ _FOR_ARTISTS = (
     *(records.COUNTS, records.RECOUNTS, records.TAIL, records.OPINIONS),
     *(records.DETAILS, records.PICTURE, records.NEIGHBORHOOD),
 )
+_COUNTED = ("played", "plays", "liked", "radio_plays")  # the evidence that counts give
 _FOR_TRACKS = (*_FOR_ARTISTS, records.CHUNKS, records.THUMBS, records.TICKETS)
 
 
@@ -110,18 +111,12 @@ class Listeners:
         with_picture: bool,
         for_tracks: bool,
     ) -> Listener:
-        own, opinions = counts.counts_of(record), np.frombuffer(record[records.OPINIONS], OPINION)
-        played, plays = own["artist"].copy(), own["plays"].copy()
-        found: dict[str, Any] = {
-            "played": played,
-            "plays": plays,
-            "liked": played[plays > self._settings.like_after],
-        }
-        if len(opinions):
+        columns = counts.columns_of(record, self._settings.like_after)
+        found: dict[str, Any] = dict(zip(_COUNTED, columns, strict=True))
+        if record[records.OPINIONS]:
+            opinions = np.frombuffer(record[records.OPINIONS], OPINION)
             judged, verdicts = opinions["artist"], opinions["verdict"]
             found |= {"picked": judged[verdicts > 0], "disliked": judged[verdicts < 0]}
-        if own["by_radio"].any():
-            found["radio_plays"] = numbers(own["by_radio"])
         if for_tracks:
             thumbs = np.frombuffer(record[records.THUMBS], THUMB)
             tracks, verdicts = thumbs["track"], thumbs["verdict"]

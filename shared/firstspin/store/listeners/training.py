@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firstspin.arrays import Numbers, Ragged, numbers
-from firstspin.listen_log import NO_TRACK, ROW, Log
+from firstspin.listen_log import NO_TRACK, ROW, Log, empty_log
 from firstspin.store import Database, keys
 from firstspin.store.catalog.sweep import Usage
 from firstspin.store.listeners import chunks, counts, records
@@ -59,23 +59,26 @@ class TrainingSource:
         )
         return Census(*(int(count or 0) for count in meta + catalog))
 
-    async def read(self) -> TrainingData:
+    async def read(self, with_logs: bool = True) -> TrainingData:
+        """Without logs it serves only a model of artists, and its `usage` is not whole."""
         settings, gathered = self._database.settings, _Gathering()
         async for users in self._records.everyone(USERS_A_PAGE):
-            for record in await self._read_page(users):
+            for record in await self._read_page(users, with_logs):
                 if record.account:
-                    gathered.add(record, settings.descriptor)
+                    gathered.add(record, settings.descriptor, with_logs)
         return gathered.data(settings.generic_avatar_users)
 
-    async def _read_page(self, users: list[str]) -> list[Record]:
+    async def _read_page(self, users: list[str], with_logs: bool) -> list[Record]:
         with suppress(ChangedError):
             page = await self._records.read(users, _FIELDS)
-            await self._records.read_logs(each for each in page if each[records.CHUNKS])
+            await self._records.read_logs(
+                each for each in page if with_logs and each[records.CHUNKS]
+            )
             return page
         # In halves, since a long page of busy listeners might never hold still.
         half = (len(users) + 1) // 2
-        first = await self._read_page(users[:half])
-        return first + await self._read_page(users[half:])
+        first = await self._read_page(users[:half], with_logs)
+        return first + await self._read_page(users[half:], with_logs)
 
 
 @dataclass
@@ -93,7 +96,7 @@ class _Gathering:
         default_factory=lambda: {name: bytearray() for name in _NAMING_FIELDS}
     )
 
-    def add(self, record: Record, descriptor: str) -> None:
+    def add(self, record: Record, descriptor: str, with_log: bool) -> None:
         for name, gathered in self.others.items():
             gathered += record[name]
         picture = record.picture
@@ -104,8 +107,12 @@ class _Gathering:
             return
         if codes:
             self.pictures[len(self.users)] = codes
-        is_sealed = bool(record[records.CHUNKS])
-        log = chunks.whole_log(record) if is_sealed else chunks.in_order(chunks.tail_of(record))
+        if not with_log:
+            log = empty_log()
+        elif record[records.CHUNKS]:
+            log = chunks.whole_log(record)
+        else:
+            log = chunks.in_order(chunks.tail_of(record))
         self.counts += own.tobytes()
         self.log += log.tobytes()
         self.count_lengths.append(len(own))
