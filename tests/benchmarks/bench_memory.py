@@ -5,6 +5,7 @@ A thumbnail is kept by default, and has a budget of another 4 KB.
 
 import asyncio
 import tempfile
+import time
 from itertools import cycle
 from pathlib import Path
 
@@ -13,19 +14,43 @@ import polars as pl
 
 from firstspin import pictures
 from firstspin.arrays import numbers
+from firstspin.events import DESCRIPTOR_COMPUTED, PREFERENCES_CHANGED, DescriptorComputed
+from firstspin.listens import Listen, Total
 from firstspin.readers import read
 from firstspin.settings import Settings
 from firstspin.simulation import SimulatedCommunity, simulated_codes
 from firstspin.store import connect, keys
 from firstspin.store.avatars.neighborhoods import Neighborhood, Neighborhoods
-from firstspin.store.avatars.pictures import Avatars
+from firstspin.store.avatars.pictures import Avatars, Described
+from firstspin.store.listeners.ledger import Ledger
 from firstspin.store.listeners.outboxes import Outboxes
+from firstspin.store.listeners.reports import Arrival, Reports
+from firstspin.store.transport.topics import Outgoing
 from firstspin_services.runner.embedded_redis import redis_server
-from tests.benchmarks.community import load_reports, save_picture
 from tests.benchmarks.measure import Row
 from tests.support import DATA
 
 LISTENER_BYTES, THUMBNAIL_BYTES, ARTISTS, LISTEN_BYTES = 4096, 4096, 50, 16
+ROWS_A_BATCH = 20_000
+
+
+async def load_reports(database, rows):
+    """A frame of listens or of totals, as one import."""
+    ledger = Ledger(database, lambda event: Outgoing(PREFERENCES_CHANGED, "", event))
+    kind, now = Total if "plays" in rows else Listen, time.time()
+    for number, part in enumerate(rows.iter_slices(ROWS_A_BATCH)):
+        reports, arrival = Reports(), Arrival("import", number * ROWS_A_BATCH, now, False)
+        reports.add([kind(**row) for row in part.iter_rows(named=True)], arrival)
+        await ledger.apply(reports, now)
+
+
+async def save_picture(avatars, user, codes, thumbnail=b""):
+    """Use one `avatars` for all: it clears the outboxes of its earlier writes as it goes."""
+
+    def announce(user, version):
+        return Outgoing(DESCRIPTOR_COMPUTED, user, DescriptorComputed(user, version, backfill=True))
+
+    await avatars.save(user, Described(1, codes, thumbnail), time.time(), announce)
 
 
 async def growth(*stages, thumbnails=(b"",)):

@@ -25,7 +25,7 @@ from firstspin_services.runner.wiring import wire
 from tests.benchmarks.bench_streaming import empty_redis, packed, simulated_listens
 from tests.benchmarks.measure import Row
 from tests.support import DATA
-from tests.support.redis_cluster import redis_cluster
+from tests.support.redis_cluster import redis_cluster, redis_sentinels
 from tests.support.store import NOW, apply
 
 ROWS_A_BATCH = 10_000
@@ -86,6 +86,14 @@ async def work_of_one_server(listens):
         return (await work_of_primaries(url, listens)).sum()
 
 
+def work_with_replicas(servers, listens):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        servers(Path(folder), appendfsync="no") as started,
+    ):
+        return uvloop.run(work_of_primaries(started.url, listens))
+
+
 async def bytes_a_listen(log):
     """Of the listeners' records alone: the tables of artists and tracks are shared."""
     with tempfile.TemporaryDirectory() as folder:
@@ -114,21 +122,20 @@ def rows(full):
     )
 
     listens = simulated_listens(300_000, tracks=True)
-    single = uvloop.run(work_of_one_server(listens))
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        redis_cluster(Path(folder), appendfsync="no") as cluster,
-    ):
-        busiest = uvloop.run(work_of_primaries(cluster.url, listens)).max()
-    yield Row(
-        "The busiest of three primaries, each with a replica",
-        "Streams",
-        f"{len(listens):,} simulated listens",
-        f"{busiest:.2f} CPU-seconds",
-        f"a single server: {single:.2f}",
-        busiest / single,
-        at_most=0.5,
+    alone = uvloop.run(work_of_one_server(listens))
+    (single,), three = (
+        work_with_replicas(kind, listens) for kind in (redis_sentinels, redis_cluster)
     )
+    for other, seconds, target in ("with a replica", single, 0.5), ("with none", alone, None):
+        yield Row(
+            "The busiest of three primaries, each with a replica",
+            "Streams",
+            f"{len(listens):,} simulated listens",
+            f"{three.max():.2f} of {three.sum():.2f} CPU-seconds",
+            f"a single server {other}: {seconds:.2f}",
+            three.max() / seconds,
+            at_most=target,
+        )
 
     log = pl.read_parquet(DATA / "logs/sessions.parquet")
     log = log.with_columns(pl.col("listened_at").dt.epoch("s"))

@@ -189,21 +189,9 @@ def rows_at(listeners, system, medians):
         "`recommend`", "command", size, ms(own), f"importing httpx and typer {ms(bare)}", own / bare
     )
 
+    yield replay_row(listeners, system)
     with tempfile.TemporaryDirectory() as folder:
-        first, second = Path(folder) / "first.tsv", Path(folder) / "second.tsv"
-        write_listens(first, listeners, seed=0)
-        write_listens(second, listeners, seed=1)
-        baseline = faust_pattern_rate()
-        rate = REPLAYED / timed(system.command, "replay", first)
-        yield Row(
-            "`replay`, file to counts",
-            "command",
-            size,
-            f"{rate:,.0f}/s",
-            f"faust pattern {baseline:,.0f}/s",
-            rate / baseline,
-            15 if is_judged else 10,
-        )
+        write_listens(second := Path(folder) / "second.tsv", listeners, seed=1)
         idle = np.percentile(load.send(system.url, reads, pause=0.002)[0], 99)
         work = {
             "a replay": lambda: system.command("replay", second),
@@ -220,6 +208,22 @@ def rows_at(listeners, system, medians):
                 p99 / idle,
                 at_most=5,
             )
+
+
+def replay_row(listeners, system):
+    with tempfile.TemporaryDirectory() as folder:
+        write_listens(file := Path(folder) / "first.tsv", listeners, seed=0)
+        baseline = faust_pattern_rate()
+        rate = REPLAYED / timed(system.command, "replay", file)
+    return Row(
+        "`replay`, file to counts",
+        "command",
+        f"{listeners:,} listeners",
+        f"{rate:,.0f}/s",
+        f"faust pattern {baseline:,.0f}/s",
+        rate / baseline,
+        15 if listeners == 100_000 else 10,
+    )
 
 
 def faust_pattern_rate():

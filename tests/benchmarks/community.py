@@ -8,25 +8,27 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import redis
 
-from firstspin.events import DESCRIPTOR_COMPUTED, PREFERENCES_CHANGED, DescriptorComputed
-from firstspin.listens import Listen, Total
 from firstspin.settings import Settings
 from firstspin.simulation import SimulatedCommunity, simulated_codes
-from firstspin.store import FORMAT, connect
+from firstspin.store import FORMAT, connect, keys
 from firstspin.store.avatars.neighborhoods import Neighborhoods
-from firstspin.store.avatars.pictures import Avatars, Described
-from firstspin.store.listeners.ledger import Ledger
-from firstspin.store.listeners.reports import Arrival, Reports
-from firstspin.store.transport.topics import Outgoing, stream_of
+from firstspin.store.catalog.artists import Artists
+from firstspin.store.listeners.counts import COUNT, TOTAL
+from firstspin.store.listeners.editing import writing
+from firstspin.store.listeners.news import FANS_JOURNAL, INDEX_JOURNAL, SHARED_FIELDS, News
+from firstspin.store.listeners.records import ACCOUNT, COUNTS, TOTALS, Account, Picture, Record
+from firstspin.store.transactions import Transaction
 from firstspin_services.neighbor.replica import Replica
 from firstspin_services.runner.embedded_redis import server_binary, socket_folder
 from tests.support import ROOT
 from tests.support.system import eventually, up
 
 CACHE = Path(os.environ.get("BENCH_CACHE", ROOT / ".bench"))  # a million take a while to load
-ROWS_A_BATCH = 20_000
+USERS_A_BATCH = 10_000
 
 
 @contextmanager
@@ -49,34 +51,38 @@ def redis_in(folder):
                 server.kill()
 
 
-async def load_reports(database, rows):
-    """A frame of listens or of totals, as one import."""
-    ledger = Ledger(database, lambda event: Outgoing(PREFERENCES_CHANGED, "", event))
-    kind, now = Total if "plays" in rows else Listen, time.time()
-    for number, part in enumerate(rows.iter_slices(ROWS_A_BATCH)):
-        reports, arrival = Reports(), Arrival("import", number * ROWS_A_BATCH, now, False)
-        reports.add([kind(**row) for row in part.iter_rows(named=True)], arrival)
-        await ledger.apply(reports, now)
+async def write_records(database, community):
+    """Whole records, as an import writes them. Counting a million listeners would take an hour."""
+    names, users, now = community.catalog["artist"], community.groups["user"], time.time()
+    artists = await Artists(database).number_credits([(name, None) for name in names])
+    totals = community.totals.select(
+        pl.col("user").rle_id(), pl.col("artist").replace_strict(names, artists), "plays"
+    ).sort("user", "artist")
+    starts = np.searchsorted(totals["user"], np.arange(len(users) + 1)).tolist()
+    counts, stamps = np.zeros(len(totals), COUNT), np.zeros(len(totals), TOTAL)
+    counts["artist"] = stamps["artist"] = totals["artist"]
+    counts["plays"], stamps["until"] = totals["plays"], now
+    codes, settings = simulated_codes(len(users), seed=1), database.settings
 
-
-async def save_picture(avatars, user, codes, thumbnail=b""):
-    """Use one `avatars` for all: it clears the outboxes of its earlier writes as it goes."""
-
-    def announce(user, version):
-        return Outgoing(DESCRIPTOR_COMPUTED, user, DescriptorComputed(user, version, backfill=True))
-
-    await avatars.save(user, Described(1, codes, thumbnail), time.time(), announce)
+    for first in range(0, len(users), USERS_A_BATCH):
+        news, writes = News(), []
+        for at, user in enumerate(users[first : first + USERS_A_BATCH], first):
+            record, own = Record(user), slice(starts[at], starts[at + 1])
+            record.load((ACCOUNT, *SHARED_FIELDS), [None] * (1 + len(SHARED_FIELDS)))
+            record.account = Account(at + 1, active_at=now)
+            record[COUNTS], record[TOTALS] = counts[own].tobytes(), stamps[own].tobytes()
+            record.picture = Picture(1, 1, settings.descriptor, codes[at].tobytes())
+            news.count_in(record, settings.like_after)
+            writes.append(Transaction(*writing(record)))
+        await database.write(*writes, Transaction(*news.commands()))
+    await database.command("HSET", keys.SWITCHES.key(), "users", len(users))
 
 
 async def fill(settings, listeners):
-    """Straight into the store, which is several times quicker than through the gateway."""
-    community = SimulatedCommunity.generate(listeners)
     async with connect(settings) as database:
-        await load_reports(database, community.totals)
-        avatars, users = Avatars(database), community.groups["user"]
-        for user, codes in zip(users, simulated_codes(listeners, seed=1), strict=True):
-            await save_picture(avatars, user, codes)
-        await database.command("DEL", stream_of(DESCRIPTOR_COMPUTED.name))
+        await write_records(database, SimulatedCommunity.generate(listeners))
+        for journal in FANS_JOURNAL, INDEX_JOURNAL:
+            await database.write(Transaction(*journal.restart()))
         replica = Replica(Neighborhoods(database), settings)
         await replica.catch_up()
         while replica.index.needs_upkeep:
