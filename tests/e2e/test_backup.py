@@ -41,7 +41,8 @@ def exported(tmp_path_factory):
             source.upload(user, picture(number))
         source.call("PATCH", "/v1/users", 204, json=[{"user": USERS[1], "group": "pop"}])
         source.call("PUT", "/v1/users/user%2F2/dislikes/Band 1", 204)
-        source.like("erased", "Band 1")
+        source.like("erased", "Band 1", "Secret band")
+        source.listens([{"user": "erased", "artist": "Band 1", "track": "Secret song"}])
         source.call("DELETE", "/v1/users/erased", 204)
         source.call("POST", "/v1/models")
         source.command("export", folder / "backup.gz")
@@ -50,6 +51,12 @@ def exported(tmp_path_factory):
 
 def test_an_export_is_private(exported):
     assert stat.S_IMODE(exported[0].stat().st_mode) == 0o600
+
+
+def test_an_export_has_no_name_that_only_an_erased_user_reported(exported):
+    whole = gzip.decompress(exported[0].read_bytes()).lower()
+    assert b"band 1" in whole
+    assert b"secret" not in whole
 
 
 def test_a_broken_file_is_refused_before_anything_is_written(system, exported, tmp_path):
