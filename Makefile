@@ -8,7 +8,7 @@ demo: .venv/.product
 
 test: .venv/.dev
 	@$(BIN)/python -m compileall -q shared services
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not (slow or kafka or vision)' $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -13,6 +13,8 @@ from firstspin.store.transport.topics import stream_of
 from tests.support.browser import tab
 from tests.support.system import KEY, READ_KEY, eventually, names
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {"FIRSTSPIN_DEMO": 1, "FIRSTSPIN_NEIGHBORS": 40}
 COMMUNITY = SimulatedCommunity.generate(listeners=150, artists=240, picture_signal=1)
 SERVED = stream_of("recommendations-served")

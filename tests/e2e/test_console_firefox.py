@@ -1,8 +1,12 @@
 """Each of the console's views, once, in Firefox."""
 
+import pytest
+
 from tests.support.browser import firefox
 from tests.support.plain import picture
 from tests.support.system import KEY, eventually
+
+pytestmark = pytest.mark.slow
 
 ARTISTS = ["Air", "Low", "Can", "Yes", "Ash"]
 

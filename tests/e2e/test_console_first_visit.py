@@ -10,6 +10,8 @@ from firstspin.simulation import SimulatedCommunity
 from tests.support.browser import tab
 from tests.support.system import KEY
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {"FIRSTSPIN_MAX_PICTURE_BYTES": 100_000, "FIRSTSPIN_LOG_LEVEL": "debug"}
 
 

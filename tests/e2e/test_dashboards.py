@@ -23,6 +23,8 @@ from tests.support.prometheus import CONFIGURATION as PROMETHEUS
 from tests.support.prometheus import prometheus, run
 from tests.support.system import eventually
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {"FIRSTSPIN_CONTROL_SHARE": 0.2}
 DASHBOARDS = {
     file.stem: json.loads(file.read_text())

@@ -5,6 +5,8 @@ import pytest
 from firstspin.simulation import SimulatedCommunity
 from tests.support import firstspin
 
+pytestmark = pytest.mark.slow
+
 
 def evaluate(file, *options, **how):
     return firstspin("evaluate", "onboarding", file, *options, **how)

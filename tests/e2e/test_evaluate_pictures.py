@@ -7,6 +7,8 @@ from firstspin.preferences import GENERIC_AVATAR_USERS
 from firstspin.simulation import SimulatedCommunity
 from tests.support import firstspin
 
+pytestmark = pytest.mark.slow
+
 
 def evaluate(what, file, *options, **how):
     return firstspin("evaluate", what, file, "--avatars", file.parent / "avatars", *options, **how)

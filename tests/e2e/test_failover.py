@@ -17,6 +17,8 @@ from tests.support.processes import family
 from tests.support.redis_cluster import RedisCluster, redis_cluster, redis_sentinels
 from tests.support.system import eventually, names, up
 
+pytestmark = pytest.mark.slow
+
 SERVERS = {
     "redis-cluster": redis_cluster,
     "valkey-cluster": partial(redis_cluster, binary=get_binary_path()),

@@ -7,6 +7,8 @@ import pytest
 from tests.support import plain
 from tests.support.system import names, up
 
+pytestmark = pytest.mark.slow
+
 MODEL = "picture-neighbors"
 SETTINGS = {"FIRSTSPIN_MODEL": MODEL}
 

@@ -15,6 +15,8 @@ from firstspin.simulation import SimulatedCommunity
 from firstspin.simulation.streams import SimulatedListening
 from tests.support import ROOT, environment, firstspin, released, require, settings_docs
 
+pytestmark = pytest.mark.slow
+
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These install, run until stopped, or need a second system. Other tests run them.
 ONLY_PARSED = re.compile(

@@ -12,6 +12,8 @@ from firstspin.simulation import SimulatedCommunity
 from tests.support import firstspin
 from tests.support.system import READ_KEY, eventually, names, up
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {
     "FIRSTSPIN_DISCOVERY_WINDOW": 8,
     "FIRSTSPIN_PRECISION_WINDOW": 8,

@@ -3,8 +3,12 @@
 import random
 from statistics import fmean
 
+import pytest
+
 from tests.support import plain
 from tests.support.system import names
+
+pytestmark = pytest.mark.slow
 
 FOLDS = (0, 1)  # the screens' constants were chosen on the others
 

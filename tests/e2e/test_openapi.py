@@ -3,11 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import tab
 from tests.support.plain import picture
 from tests.support.system import KEY
+
+pytestmark = pytest.mark.slow
 
 
 def test_generated_requests_find_no_server_error(embedded, tmp_path):

@@ -3,8 +3,12 @@
 import random
 from statistics import fmean
 
+import pytest
+
 from tests.support import plain
 from tests.support.system import names
+
+pytestmark = pytest.mark.slow
 
 TARGETS = {1: 0.295, 3: 0.37, 10: 0.39}
 FOLDS = (1, 2, 3, 4)  # the model's settings were chosen on fold 0

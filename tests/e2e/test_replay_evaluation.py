@@ -15,6 +15,8 @@ from firstspin.simulation.streams import SimulatedListening
 from tests.support import firstspin
 from tests.support.system import eventually, up
 
+pytestmark = pytest.mark.slow
+
 DAY, START, DAYS, USERS = 86_400, 1_700_006_400, 8, 240
 SHORT = {"FIRSTSPIN_PRECISION_WINDOW": 3 * DAY}
 SIGNALS = ("precision", "discovery")

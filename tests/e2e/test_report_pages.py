@@ -14,6 +14,8 @@ from firstspin.simulation import SimulatedCommunity
 from firstspin.simulation.streams import SimulatedListening
 from tests.support import firstspin
 
+pytestmark = pytest.mark.slow
+
 CITIES = ["all cities", "Los Angeles", "San Francisco", "Rio de Janeiro", "Newcastle upon Tyne"]
 CITIES += ["Llanfairpwllgwyngyll" * 4, "Oslo", "New York", "Buenos Aires", "Saint Petersburg"]
 

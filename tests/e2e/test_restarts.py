@@ -5,12 +5,16 @@ import time
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 
+import pytest
+
 from firstspin.store import keys
 from firstspin.store.listeners import records
 from firstspin.store.transport.topics import stream_of
 from tests.support import require
 from tests.support.plain import picture
 from tests.support.system import eventually, up
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_new_descriptor_describes_avatars_again_and_shows_those_it_cannot(tmp_path):

@@ -18,7 +18,7 @@ from firstspin.store.transport.topics import stream_of
 from tests.support.plain import picture
 from tests.support.system import eventually
 
-pytestmark = pytest.mark.timeout(3600)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(3600)]
 
 SETTINGS = {"FIRSTSPIN_TRAIN_EVERY": 5}
 VICTIMS = ("listening", "redis", "neighbor", "trainer")

@@ -19,6 +19,8 @@ import pytest
 from tests.support import ROOT, environment, require
 from tests.support.system import eventually
 
+pytestmark = pytest.mark.slow
+
 FOLDER = ROOT / "infra/liquidsoap"
 RATE, SECONDS = 44_100, 0.4
 ARTISTS = [f"Band {number}" for number in range(22)] + ["Sigur Rós", 'The "Q" & Co, 100%']

@@ -16,6 +16,8 @@ from tests.support import COMMAND, environment, firstspin, plain, require
 from tests.support.processes import family, processes
 from tests.support.system import eventually, up
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_replay_is_exact_after_kill_9_of_up_and_of_redis(data, tmp_path):
     log, folder = data / "logs/year.tsv", tmp_path / "a folder"

@@ -23,6 +23,8 @@ from tests.integration.test_sweep import offered
 from tests.support import COMMAND, environment, firstspin, released
 from tests.support.system import eventually, up
 
+pytestmark = pytest.mark.slow
+
 USERS = int(os.environ.get("USERS", "12"))
 
 

@@ -10,7 +10,7 @@ DAY = 86_400
 
 
 async def test_two_processes_record_what_one_does(data, tmp_path, monkeypatch):
-    first_batch = next(iter(read(data / "logs/year.tsv").batches()))
+    first_batch = next(iter(read(data / "logs/year.tsv").batches(skips=True)))
     log = Log([first_batch.sort("time").head(3_000)], tmp_path)
     job = replay_parts.Job(log, Settings(), {}, log.users, -math.inf, math.inf, 7 * DAY)
     assert {job.is_earlier(step) for step in job.steps() if step.refit} == {True, False}

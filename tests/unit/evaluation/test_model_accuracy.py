@@ -22,6 +22,8 @@ from firstspin.pictures import descriptor, picture_files
 from firstspin.readers import playcounts, read
 from firstspin.readers.catalog import read_catalog
 
+pytestmark = pytest.mark.slow
+
 HELD_OUT = [1, 2, 3, 4]
 
 

@@ -13,6 +13,8 @@ from firstspin.evaluation.live.skip_alarm import LOOK_EVERY, Tracks, detect
 from firstspin.evaluation.live.windows import BUCKETS
 from tests.support.skipping import Audience, recorded_people
 
+pytestmark = pytest.mark.slow
+
 BEFORE = 15_000  # tracks ahead of a change
 SIZES = (70, 500, 3_000)  # of an audience
 

@@ -16,6 +16,8 @@ from firstspin.readers import playcounts, read
 from firstspin.readers.catalog import read_catalog
 from tests.support.radio import Session, listed_tracks
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def lastfm(data):
