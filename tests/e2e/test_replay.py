@@ -140,18 +140,21 @@ def test_two_peoples_files_of_one_name_do_not_become_one_user(replay, log):
     assert replay(grown)["listens"] == 1
 
 
-def test_a_replay_that_was_cut_off_is_finished_by_the_grown_file(replay, log, plays, monkeypatch):
-    post, requests = backfill.Sender.post, count()
+def test_a_replay_that_was_cut_off_is_finished_by_the_grown_file(
+    replay, log, plays, embedded, monkeypatch
+):
+    queue, requests = backfill.Sender._queue, count()
 
-    def fail_the_second(*arguments):
+    def fail_the_second(*arguments, **options):
         if next(requests) == 1:
             raise UnavailableError("cut off")
-        post(*arguments)
+        return queue(*arguments, **options)
 
     monkeypatch.setattr(backfill, "ROWS_A_REQUEST", 2)
-    monkeypatch.setattr(backfill.Sender, "post", fail_the_second)
+    monkeypatch.setattr(backfill.Sender, "_queue", fail_the_second)
     with pytest.raises(UnavailableError):
         replay(log("user,artist", *["ann,Air"] * 4))
+    embedded.listens([{"user": "someone else", "artist": "Air"}])  # behind what was queued
     assert plays() == {"Air": 2}
     replay(log("user,artist", "ann,Low", *["ann,Air"] * 4))
     assert plays() == {"Air": 4, "Low": 1}

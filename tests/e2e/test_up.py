@@ -5,6 +5,7 @@ import os
 import signal
 import stat
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -133,6 +134,26 @@ def test_a_backlog_is_refused_with_retry_after_and_none_of_it_is_lost(tmp_path):
         eventually(lambda: system.http.post("/v1/listens?wait=true", json=rows[:1]).is_success)
         assert system.profile("ann")["playcounts"] == {"Air": accepted + 1}
         eventually(lambda: system.redis().xlen(stream_of("listening-events")) == 0)
+
+
+def test_an_early_status_comes_during_a_stall_and_replay_outlasts_it(tmp_path):
+    (log := tmp_path / "log.csv").write_text("user,artist\nbob,Air\nbob,Air\n")
+    with up(tmp_path / "data", FIRSTSPIN_WAIT_TIMEOUT=2) as system, ThreadPoolExecutor() as pool:
+        request = {
+            "json": [{"user": "ann", "artist": "Air"}],
+            "headers": {"Prefer": "early-status"},
+        }
+        os.kill(worker := system.pid_of("listening"), signal.SIGSTOP)
+        try:
+            with system.http.stream("POST", "/v1/listens?wait=true", **request) as late:
+                assert (late.status_code, json.loads(late.read())) == (200, {"accepted": 1})
+            replaying = pool.submit(system.command, "replay", log)
+            eventually(lambda: system.redis().xlen(stream_of("listening-events")) >= 3)
+        finally:
+            os.kill(worker, signal.SIGCONT)
+        replaying.result()
+        assert system.profile("bob")["playcounts"] == {"Air": 2}
+        assert system.call("POST", "/v1/listens?wait=true", **request)["counted"] == 1
 
 
 def test_a_deleted_user_leaves_the_disk(tmp_path):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from secrets import token_hex
 from typing import Any
 
@@ -18,6 +18,8 @@ from firstspin.store.listeners.reports import Outcome
 
 ROWS_A_RECORD = 1_000  # also as many as are checked before other requests get their turn
 BYTES_A_RECORD = 900_000  # Kafka refuses a megabyte by default
+
+Applying = Awaitable[Outcome | None]  # what became of them, if that is known in time
 
 _FIELD_OF = {Listen: "listens", Total: "totals", Thumb: "thumbs"}
 _decode_reply = msgspec.msgpack.Decoder(Outcome | str).decode
@@ -38,8 +40,8 @@ class Submitting:
         idempotency_key: str | None = None,
         backfill: bool = False,
         wait: bool = False,
-    ) -> Outcome | None:
-        """What became of them, if that was waited for and is known in time.
+    ) -> Applying | None:
+        """Returns once they are safely queued. With `wait`, the result can be awaited in turn.
 
         `began` is when the request came in, so that an erasure overtakes a slow one.
         """
@@ -50,7 +52,7 @@ class Submitting:
             check_reports(part, now, self._settings.max_name_length, first_position=start)
             await asyncio.sleep(0)
         if not reports:
-            return Outcome() if wait else None
+            return asyncio.create_task(self._outcome([], ExitStack())) if wait else None
         received_at = began or now
         if backfill and idempotency_key:  # so that sending it again is no news after an erasure
             received_at = await self._imports.first_seen(origin, received_at)
@@ -62,11 +64,12 @@ class Submitting:
     async def drain(self) -> bool:
         """Whether all listens before this one on the stream have been applied, in time."""
         nothing = Submission(1, "", 0, self._context.clock(), True, None, [], [])
-        return await self._send(nothing, [], "", wait=True) is not None
+        applying = await self._send(nothing, [], "", wait=True)
+        return bool(applying and await applying)
 
     async def _send(
         self, header: Submission, reports: AnyReports, key: str, wait: bool
-    ) -> Outcome | None:
+    ) -> Applying | None:
         with ExitStack() as expecting:
             replies: dict[int, Awaitable[bytes]] = {}
 
@@ -81,19 +84,23 @@ class Submitting:
             if reports:
                 self._admit(sum(map(len, values)))
             await self._context.bus.send(LISTENING_EVENTS, [(key.encode(), v) for v in values])
-            return await self._outcome(list(replies.values())) if wait else None
+            if not wait:
+                return None
+            # A task, so that the replies stop being expected even if the caller has gone.
+            return asyncio.create_task(self._outcome(list(replies.values()), expecting.pop_all()))
 
-    async def _outcome(self, replies: list[Awaitable[bytes]]) -> Outcome | None:
+    async def _outcome(
+        self, replies: list[Awaitable[bytes]], expecting: ExitStack
+    ) -> Outcome | None:
         total = Outcome()
-        try:
+        with expecting, suppress(TimeoutError):
             async with asyncio.timeout(self._settings.wait_timeout):
                 for reply in replies:
                     if isinstance(outcome := _decode_reply(await reply), str):
                         raise ConflictError(f"Some rows went to dead letters: {outcome}")
                     total += outcome
-        except TimeoutError:
-            return None
-        return total
+            return total
+        return None
 
 
 def _in_records(reports: AnyReports, encode: Callable[[int, AnyReports], bytes]) -> Iterator[bytes]:

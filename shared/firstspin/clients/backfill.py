@@ -1,23 +1,31 @@
 """Sends recorded history through the gateway."""
 
-from collections import Counter
+import time
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import httpx
 import msgspec
 import polars as pl
 
-from firstspin.clients.gateway import Client, segment
+from firstspin.clients.gateway import PATIENCE_SECONDS, Client, repeat, segment
 from firstspin.clients.imports.plans import ImportPlan, imports_of
+from firstspin.clients.retries import NOT_APPLIED, LaterError, Pauses, reaching
 from firstspin.errors import ConflictError, InputError, TooLargeError
 from firstspin.readers import History
 
 ROWS_A_REQUEST = 10_000
+REQUESTS_AHEAD = 2
 ROWS_APPLIED_AT_ONCE = 1_000  # by the routes that queue nothing
 ROWS_SORTED = 1_000_000
 PICTURES_AT_ONCE = 4
+
+_HEADERS = {"Content-Type": "application/json", "Prefer": "early-status"}
 
 Advance = Callable[[int], object]
 
@@ -41,6 +49,12 @@ class RowsRequest:
     rows: pl.DataFrame
 
 
+class _Queued(NamedTuple):
+    request: RowsRequest
+    response: httpx.Response  # its body comes once the rows are applied
+    send_again: Callable[[], httpx.Response]
+
+
 class Sender:
     """Waits until each request is applied, and adds up the answers."""
 
@@ -48,41 +62,55 @@ class Sender:
         self.client, self.outcome = client, SendSummary()
 
     def send(self, batches: Iterable[pl.DataFrame], advance: Advance) -> None:
-        """Send batches as a backfill. The next request is prepared while one is being applied."""
-        with ThreadPoolExecutor(1) as pool:
-            sending: Future[None] | None = None
-            for request in (
-                r for batch in _gathered(batches) for r in requests_for(_by_user(batch))
-            ):
-                body = request.rows.write_json()
-                if sending:
-                    sending.result()
-                sending = pool.submit(self.post, request, True, body)
-                advance(len(request.rows))
-            if sending:
-                sending.result()
+        """Send batches as a backfill. Some requests are queued ahead, so no service waits."""
+        queued = deque[_Queued]()
+        for batch in _gathered(batches):
+            for request in requests_for(_by_user(batch)):
+                queued += self._queue(request, backfill=True)
+                while len(queued) > REQUESTS_AHEAD:
+                    advance(self._collect(queued.popleft()))
+        for each in queued:
+            advance(self._collect(each))
 
-    def post(self, request: RowsRequest, backfill: bool, body: str | None = None) -> None:
-        rows, outcome = request.rows, self.outcome
+    def post(self, request: RowsRequest, backfill: bool) -> None:
+        for each in self._queue(request, backfill):
+            self._collect(each)
+
+    def _queue(self, request: RowsRequest, backfill: bool) -> list[_Queued]:
+        """Returns once the rows are safely queued, so that later ones cannot overtake them."""
+        begin = partial(
+            self.client.begin,
+            "POST",
+            "/v1/playcounts" if request.kind == "totals" else "/v1/listens",
+            content=request.rows.write_json(),
+            params={"backfill": backfill, "wait": True},
+            headers={"Idempotency-Key": request.key, **_HEADERS},
+        )
+        send = partial(repeat, begin, (LaterError,), PATIENCE_SECONDS)
         try:
-            receipt = self.client.apply(
-                "POST",
-                "/v1/playcounts" if request.kind == "totals" else "/v1/listens",
-                content=body or rows.write_json(),
-                params={"backfill": backfill},
-                headers={"Idempotency-Key": request.key, "Content-Type": "application/json"},
-            ).json()
+            return [_Queued(request, send(), send)]
         except TooLargeError:
-            if len(rows) == 1:
+            if len(request.rows) == 1:
                 raise
-            for half in rows.iter_slices(-(-len(rows) // 2)):
-                self.post(RowsRequest(request.kind, request.key, half), backfill)
-            return
+        halves = request.rows.iter_slices(-(-len(request.rows) // 2))
+        return [q for half in halves for q in self._queue(replace(request, rows=half), backfill)]
+
+    def _collect(self, queued: _Queued) -> int:
+        """Wait until the rows are applied, and return how many they are."""
+        (request, response, send_again), pauses = queued, Pauses(PATIENCE_SECONDS)
+        with reaching(self.client.url):
+            while "counted" not in (receipt := msgspec.json.decode(response.read())):
+                if "detail" in receipt:
+                    raise ConflictError(receipt["detail"])
+                time.sleep(pauses.after(LaterError(NOT_APPLIED)))
+                response = send_again()
+        outcome = self.outcome
         outcome.applied[request.kind] += receipt["counted"]
         outcome.erased[request.kind] += receipt["erased"]
         outcome.repeated += receipt["repeated"]
         outcome.expired += receipt["expired"]
         outcome.no_artist += receipt["no_artist"]
+        return len(request.rows)
 
     def send_groups(self, groups: Mapping[str, str]) -> None:
         rows = [{"user": user, "group": group} for user, group in groups.items()]

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, Self, TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -117,8 +117,14 @@ class Client:
 
     @contextmanager
     def open(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
-        with reaching(self.url), self.http.stream(method, path, **request) as response:
+        with reaching(self.url), closing(self.begin(method, path, **request)) as response:
+            yield response
+
+    def begin(self, method: str, path: str, **request: Any) -> httpx.Response:
+        """Returns once the status has come. The body is still to be read."""
+        with reaching(self.url):
+            response = self.http.send(self.http.build_request(method, path, **request), stream=True)
             if not response.is_success:
                 response.read()
                 raise problem_in(response)
-            yield response
+            return response

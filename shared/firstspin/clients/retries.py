@@ -11,6 +11,7 @@ from firstspin.errors import ConflictError, InputError, TooLargeError, Unavailab
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
 LATER = (408, 429, 502, 503, 504)  # from the gateway, or from a proxy in front of it
+NOT_APPLIED = "It was accepted but not applied; see `firstspin status`."
 UNSENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
@@ -65,7 +66,7 @@ def problem_in(response: httpx.Response) -> Exception:
 def check_applied(response: httpx.Response) -> None:
     """Raises LaterError if a write that was sent with `wait` has only been queued."""
     if response.status_code == httpx.codes.ACCEPTED:
-        raise LaterError("It was accepted but not applied; see `firstspin status`.")
+        raise LaterError(NOT_APPLIED)
 
 
 class Pauses:
