@@ -117,6 +117,7 @@ def running(listeners):
         with redis_in(folder) as (url, client):
             client.config_set("appendonly", "yes")
             own = {"FIRSTSPIN_REDIS_URL": url, "FIRSTSPIN_AOF_FOLDER": folder / "appendonlydir"}
+            own["FIRSTSPIN_TRAIN_EVERY"] = 10**9  # or the age of the cache would start a fit
             with up(folder, **own) as system:
                 eventually(lambda: not client.info()["aof_rewrite_in_progress"], seconds=600)
                 yield system, client

@@ -1,10 +1,12 @@
 """Bodies in and out, and their place in the OpenAPI document."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 from fastapi import Query
-from starlette.datastructures import UploadFile
+from starlette.datastructures import QueryParams, UploadFile
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message
@@ -14,6 +16,7 @@ from firstspin.settings import Settings
 from firstspin_services.gateway.problems import MEDIA_TYPE, Problem
 
 MULTIPART_OVERHEAD_BYTES = 16_384
+SHORT_QUERY_BYTES = 40  # clients send the same few of these again and again
 _BINARY = {"type": "string", "format": "binary"}
 PICTURE_BODY = {
     "image/*": {"schema": _BINARY},
@@ -65,10 +68,16 @@ async def read_json(request: Request, kind: type[T], settings: Settings) -> T:
 
 
 def read_query(request: Request, kind: type[S]) -> S:
-    """For a busy route: FastAPI pays for each parameter, even an absent one."""
-    if not request.scope["query_string"]:
-        return kind()
-    query, defaults = request.query_params, kind()
+    """For a busy route: FastAPI pays for each parameter, even an absent one.
+
+    Do not change the result, which other requests may share.
+    """
+    text = request.scope["query_string"]
+    return (_remembered_query if len(text) <= SHORT_QUERY_BYTES else _parsed_query)(text, kind)
+
+
+def _parsed_query(text: bytes, kind: type[S]) -> S:
+    query, defaults = QueryParams(text), kind()
     values = {
         name: query.getlist(name) if isinstance(getattr(defaults, name), list) else query[name]
         for name in query.keys() & kind.__struct_fields__
@@ -77,6 +86,9 @@ def read_query(request: Request, kind: type[S]) -> S:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"In the query: {error}"[:500]) from None
+
+
+_remembered_query: Callable[[bytes, type[Any]], Any] = lru_cache(_parsed_query)
 
 
 async def read_picture(request: Request, settings: Settings) -> bytes:

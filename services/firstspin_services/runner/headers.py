@@ -39,16 +39,12 @@ def bounded_protocol(timeout: float) -> type[HttpToolsProtocol]:
                 self._unfinished += len(part)
                 Bounded.all_unfinished += len(part)
                 super().data_received(part)
-                self._check()
-
-        def on_header(self, name: bytes, value: bytes) -> None:
-            if len(self.headers) < MAX_HEADERS:
-                super().on_header(name, value)
-            else:
-                self._refuse(431, f"A request takes at most {MAX_HEADERS} headers.")
+                if self._unfinished:
+                    self._check()
 
         def on_headers_complete(self) -> None:
             self._finish()
+            self._check_count()
             if len(self.pipeline) >= MAX_UNANSWERED_REQUESTS:
                 self.transport.abort()
             if self.transport.is_closing():
@@ -66,12 +62,17 @@ def bounded_protocol(timeout: float) -> type[HttpToolsProtocol]:
         def send_400_response(self, msg: str) -> None:
             self._refuse(400, "The request is not valid HTTP.")
 
+        def _check_count(self) -> None:
+            if len(self.headers or ()) > MAX_HEADERS:
+                self._refuse(431, f"A request takes at most {MAX_HEADERS} headers.")
+
         def _check(self) -> None:
+            self._check_count()
             if self._unfinished >= MAX_HEADER_BYTES:
                 self._refuse(431, f"The headers are over the limit of {MAX_HEADER_BYTES:,} bytes.")
-            elif self._unfinished and Bounded.all_unfinished > MAX_UNFINISHED_BYTES:
+            elif Bounded.all_unfinished > MAX_UNFINISHED_BYTES:
                 self._refuse(503, "Too many requests are being received.")
-            elif self._unfinished and not self._timer:
+            elif not self._timer:
                 self._start_timer()
 
         def _start_timer(self) -> None:

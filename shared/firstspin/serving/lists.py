@@ -1,9 +1,10 @@
 """One listener's list: gather the evidence, score, filter, reserve places, explain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 
+import msgspec
 import numpy as np
 
 from firstspin.arrays import NO_ROWS, Numbers, Scores, numbers
@@ -28,9 +29,10 @@ from firstspin.store.listeners.reading import Listener, Listeners
 
 __all__ = ["Listing", "ModelName", "Options", "Scoring", "Serving"]
 
+_MILLION = np.float64(1e6)  # scores are shown to six places
 
-@dataclass(frozen=True, slots=True)
-class Options:
+
+class Options(msgspec.Struct, frozen=True):
     n: int = 20
     offset: int = 0
     model: ModelName | None = None  # None is the operator's choice
@@ -46,8 +48,7 @@ class Options:
         return not (self.offset or self.model or self.exclude or self.tags or self.city)
 
 
-@dataclass(frozen=True, slots=True)
-class Scoring:
+class Scoring(msgspec.Struct, frozen=True):
     """How well every artist suits a listener, and what that rests on."""
 
     listener: Listener
@@ -90,8 +91,7 @@ class Scoring:
         return own[self.welcome[own]]
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
+class Listing(msgspec.Struct, frozen=True):
     scoring: Scoring
     artists: Numbers
     allowed: Mask
@@ -235,23 +235,25 @@ class Serving:
             voters = numbers(votes(evidence.neighbor_likes, len(scoring.fans))[artists]).tolist()
         names = await self.listeners.artist_names.of(chain(listed, *behind))
 
-        items = []
-        for artist, score, fans, own, voted in zip(
-            listed,
-            scoring.scores[artists].astype(float).round(6).tolist(),
-            scoring.fans[artists].tolist(),
-            behind,
-            voters,
-            strict=True,
-        ):
-            if own:
-                reason = reasons.by_artists(own, verbs, names)
-            else:
-                reason = reasons.by_picture(voted, neighbors) if voted else reasons.by_chart(fans)
-            if listing.city and listing.local is not None and listing.local[artist]:
-                reason = reasons.by_place(listing.city, scoring.catalog.city.get(artist)) + reason
-            name, operator_id = names[artist]
-            items.append(Item(name, score, reason, operator_id))
+        def by_others(artist: int, voted: int) -> str:
+            if voted:
+                return reasons.by_picture(voted, neighbors)
+            return reasons.by_chart(scoring.fans[artist])
+
+        why = [
+            reasons.by_artists(own, verbs, names) if own else by_others(artist, voted)
+            for artist, own, voted in zip(listed, behind, voters, strict=True)
+        ]
+        if listing.city and listing.local is not None:
+            for at in np.flatnonzero(listing.local[artists]):
+                home = scoring.catalog.city.get(listed[at])
+                why[at] = reasons.by_place(listing.city, home) + why[at]
+        scores = (np.rint(scoring.scores[artists] * _MILLION) / _MILLION).tolist()
+        shown = map(names.__getitem__, listed)
+        items = [
+            Item(name, score, reason, operator_id)
+            for (name, operator_id), score, reason in zip(shown, scores, why, strict=True)
+        ]
         return Recommendations(user, scoring.source, scoring.model, items, scoring.model_version)
 
     def _is_control(self, user: str | None) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from firstspin.arrays import Numbers, Scores
+from firstspin.arrays import Numbers, Scores, numbers
 from firstspin.listen_log import How
 
 if TYPE_CHECKING:
@@ -65,15 +65,13 @@ class Taste:
         artists, sums = _sum_up(
             mentions,
             mentions.argsort(kind="stable"),
-            evidence.plays.astype(np.float32),
-            evidence.radio_plays.astype(np.float32),
+            numbers(evidence.plays),
+            numbers(evidence.radio_plays),
             (len(evidence.liked), len(evidence.picked), len(evidence.disliked)),
             recent["how"].copy(),
         )
         weights, cooled, warmth = _weigh(artists, sums, len(recent) == RECENT_ROWS)
-        kept = _strongest(weights, np.sort(weights))
-        artists, weights = artists[kept], weights[kept]
-        return cls(artists, weights, _balance(weights, sums, kept), cooled, warmth)
+        return cls(*_bounded(artists, weights, np.sort(weights), sums), cooled, warmth)
 
     @lru_cache(maxsize=1)  # noqa: B019 - the same object again, whose fold-in is kept
     def below(self, artists: int) -> "Taste":
@@ -89,6 +87,15 @@ class Taste:
         if len(self.cooled):
             known = self.cooled.searchsorted(len(scores))
             scores[self.cooled[:known]] *= self.warmth[:known]
+
+
+@njit(cache=True, nogil=True)
+def _bounded(
+    artists: Numbers, weights: Scores, ascending: Scores, sums: Scores
+) -> tuple[Numbers, Scores, float]:
+    kept = _strongest(weights, ascending)
+    weights = weights[kept]
+    return artists[kept], weights, _balance(weights, sums, kept)
 
 
 @njit(cache=True, nogil=True)
@@ -113,8 +120,8 @@ def _strongest(weights: Scores, ascending: Scores) -> NDArray[np.intp]:
 def _sum_up(
     mentions: Numbers,
     order: NDArray[np.intp],
-    plays: Scores,
-    radio_plays: Scores,
+    plays: Numbers,
+    radio_plays: Numbers,
     counts: tuple[int, int, int],
     how: NDArray[np.uint8],
 ) -> tuple[Numbers, Scores]:

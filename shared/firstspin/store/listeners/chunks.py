@@ -70,7 +70,7 @@ def joined(parts: Sequence[Log]) -> Log:
 def in_order(rows: Log) -> Log:
     """By time, and else by arrival."""
     times = rows["time"]
-    if (times[1:] >= times[:-1]).all():
+    if not np.count_nonzero(times[1:] < times[:-1]):
         return rows
     return rows.take(np.argsort(times, kind="stable"))
 

@@ -1,6 +1,7 @@
 """Reads all that a list is made from."""
 
 import math
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -16,6 +17,8 @@ from firstspin.store.listeners import counts, logs, records
 from firstspin.store.listeners.community import CommunityStore, Situation
 from firstspin.store.listeners.editing import ChangedError, Records
 from firstspin.store.listeners.records import OPINION, THUMB, Record
+from firstspin.store.sharing import SharedStep
+from firstspin.store.transactions import Command
 
 # An outdated picture was described by another descriptor, and cannot be described again.
 AvatarStatus = Literal["none", "pending", "ready", "generic", "outdated"]
@@ -24,7 +27,7 @@ PEERS = 250
 MOST_ARTISTS_FOR_PEERS = 25
 
 _FOR_ARTISTS = (
-    *(records.COUNTS, records.RECOUNTS, records.TAIL, records.OPINIONS),
+    *(records.ACCOUNT, records.COUNTS, records.RECOUNTS, records.TAIL, records.OPINIONS),
     *(records.DETAILS, records.PICTURE, records.NEIGHBORHOOD),
 )
 _COUNTED = ("played", "plays", "liked", "radio_plays")  # the evidence that counts give
@@ -60,6 +63,7 @@ class Listeners:
         self.logs = logs.Logs(self.records)
         self._database = database
         self._settings = database.settings
+        self._readings = defaultdict[str, SharedStep](lambda: SharedStep(self._with_situation))
 
     async def read(
         self,
@@ -76,9 +80,12 @@ class Listeners:
             [name] = await self.records.names_of(numbers([user]))
             return await (self.stranger() if name is None else self.read(name, with_picture))
         while True:
-            record = await self.records.read_one(user, _FOR_TRACKS if for_tracks else _FOR_ARTISTS)
-            # After the record, so that it covers every artist there.
-            situation = await self.community.situation()
+            record, fields = Record(user), _FOR_TRACKS if for_tracks else _FOR_ARTISTS
+            reading = self._readings[self._database.servers.primary_of(record.key)]
+            [(values, situation)] = await reading(("HMGET", record.key, *fields))
+            if heir := record.load(fields, values).heir:
+                user = heir
+                continue
             stamp = (situation, record[records.ACCOUNT], record[records.NEIGHBORHOOD])
             if stamp == known_stamp:
                 raise UnchangedError
@@ -102,6 +109,11 @@ class Listeners:
         rarest_first = strongest[np.argsort(fans[strongest], kind="stable")].tolist()
         peers = await self.community.fans_of(rarest_first, PEERS, without=listener.number)
         return await self.community.likes_of(peers, len(fans))
+
+    async def _with_situation(self, *reads: Command) -> list[tuple[Any, Situation]]:
+        replies = await self._database.ask(*reads)
+        situation = await self.community.situation()  # afterwards, so it covers all their artists
+        return [(reply, situation) for reply in replies]
 
     async def _listener(
         self,
