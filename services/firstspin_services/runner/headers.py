@@ -18,9 +18,9 @@ MAX_UNANSWERED_REQUESTS = 100  # sent ahead on one connection
 
 def bounded_protocol(timeout: float) -> type[HttpToolsProtocol]:
     """A protocol class for one server, which waits `timeout` seconds for a request's headers."""
+    all_unfinished = 0  # not on the class, since each change to a class slows all its methods
 
     class Bounded(HttpToolsProtocol):
-        all_unfinished = 0
         _unfinished = 0  # bytes that the parser has been given, and has not passed on
         _timer: asyncio.TimerHandle | None = None
 
@@ -33,11 +33,12 @@ def bounded_protocol(timeout: float) -> type[HttpToolsProtocol]:
             super().connection_lost(exc)
 
         def data_received(self, data: bytes) -> None:
+            nonlocal all_unfinished
             while data and not self.transport.is_closing():
                 room = MAX_HEADER_BYTES - self._unfinished
                 part, data = data[:room], data[room:]
                 self._unfinished += len(part)
-                Bounded.all_unfinished += len(part)
+                all_unfinished += len(part)
                 super().data_received(part)
                 if self._unfinished:
                     self._check()
@@ -70,7 +71,7 @@ def bounded_protocol(timeout: float) -> type[HttpToolsProtocol]:
             self._check_count()
             if self._unfinished >= MAX_HEADER_BYTES:
                 self._refuse(431, f"The headers are over the limit of {MAX_HEADER_BYTES:,} bytes.")
-            elif Bounded.all_unfinished > MAX_UNFINISHED_BYTES:
+            elif all_unfinished > MAX_UNFINISHED_BYTES:
                 self._refuse(503, "Too many requests are being received.")
             elif not self._timer:
                 self._start_timer()
@@ -80,7 +81,8 @@ def bounded_protocol(timeout: float) -> type[HttpToolsProtocol]:
             self._timer = self.loop.call_later(timeout, self._refuse, 408, detail)
 
         def _finish(self) -> None:
-            Bounded.all_unfinished -= self._unfinished
+            nonlocal all_unfinished
+            all_unfinished -= self._unfinished
             self._unfinished = 0
             if self._timer:
                 self._timer.cancel()

@@ -33,6 +33,21 @@ def top(
     return best
 
 
+@njit(cache=True, nogil=True)
+def among(ascending: Numbers, wanted: Numbers) -> Numbers:
+    """Those of `ascending` that are wanted. It costs little however many they are.
+
+    >>> among(np.int32([2, 5, 7]), np.int32([9, 7, 2, 7])).tolist()
+    [2, 7]
+    """
+    is_wanted = np.zeros(len(ascending), np.bool_)
+    for value in wanted:
+        place = np.searchsorted(ascending, value)
+        if place < len(ascending) and ascending[place] == value:
+            is_wanted[place] = True
+    return ascending[is_wanted]
+
+
 def best_first(scores: Scores, most: int | None = None) -> NDArray[np.int64]:
     """The places of scores that are not negative, from the highest down. Ties keep their order.
 

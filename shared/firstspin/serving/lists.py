@@ -8,14 +8,14 @@ import msgspec
 import numpy as np
 
 from firstspin.arrays import NO_ROWS, Numbers, Scores, numbers
-from firstspin.catalog import Catalog, Mask, mask
+from firstspin.catalog import Catalog, Mask
 from firstspin.events import Item, Recommendations, RecommendationsServed, Source
 from firstspin.models.artists.hybrid import Hybrid
 from firstspin.models.artists.long_tail import TAIL, reserve, thirds
 from firstspin.models.evidence import Evidence
 from firstspin.models.pictures.neighbors import votes
 from firstspin.models.protocol import Model
-from firstspin.models.ranking import top
+from firstspin.models.ranking import among, top
 from firstspin.models.served import ModelName, ServedModel
 from firstspin.models.tracks import Repertoire, TrackRanker
 from firstspin.preferences import mark
@@ -107,7 +107,6 @@ class Listing(msgspec.Struct, frozen=True):
     def served(self, user: str, at: float) -> RecommendationsServed:
         scoring, artists, chart = self.scoring, self.artists.tolist(), self.chart().tolist()
         own = scoring.listener.evidence
-        is_listed = mask(len(scoring.fans), numbers(artists + chart))
         return RecommendationsServed(
             user=user,
             number=scoring.listener.number,
@@ -117,7 +116,7 @@ class Listing(msgspec.Struct, frozen=True):
             likes=len(own.liked),
             artists=artists,
             chart=chart,
-            played=own.played[is_listed[own.played]].tolist(),
+            played=among(own.played, numbers(artists + chart)).tolist(),
         )
 
 

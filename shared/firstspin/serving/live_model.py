@@ -9,7 +9,7 @@ import numpy as np
 from firstspin.arrays import Ragged, numbers
 from firstspin.listen_log import ROW
 from firstspin.models.evidence import Community, Evidence
-from firstspin.models.ranking import top
+from firstspin.models.ranking import among, top
 from firstspin.models.served import ServedModel
 from firstspin.models.tracks import Wanted
 from firstspin.pictures import descriptor
@@ -81,7 +81,7 @@ def _rehearse(model: ServedModel, artists: int = 1) -> None:
         if not np.isfinite(scores).all():
             raise ValueError("the model gives scores that are not numbers")
         hybrid.reasons(evidence, top(scores, fans, 1, fans > 0))
-    top(fans, fans, 1, fans > 0)
+    among(first, top(fans, fans, 1, fans > 0))
 
     facts = np.zeros(2, FACT)
     facts["flags"] = TrackFlag.LISTED

@@ -79,4 +79,5 @@ class Logs:
 
 def latest(record: Record) -> Log:
     """The newest rows, as many as the tail is sure to have."""
-    return chunks.in_order(chunks.tail_of(record))[-chunks.LEFT_IN_TAIL :].copy()
+    rows = chunks.in_order(chunks.tail_of(record))[-chunks.LEFT_IN_TAIL :]
+    return np.frombuffer(bytearray(rows.tobytes()), ROW)  # numpy would copy a field at a time
