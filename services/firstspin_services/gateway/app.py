@@ -56,6 +56,7 @@ def create_app(gateway: Gateway) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=attrgetter("name"),  # a generated client's method names
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # paths hold users' names
         exception_handlers=dict.fromkeys([*EXPECTED, Exception], answer_with_problem),
     )
     app.router.route_class = Route
