@@ -9,6 +9,8 @@ from firstspin.retry import PASSING_FAULTS
 from firstspin.settings import Settings
 from firstspin.store import connect, keys
 from firstspin.store.transactions import Transaction
+from firstspin.store.transport.mailbox import Mailbox
+from firstspin_services.runner.host import running
 from tests.support.bus import soon
 from tests.support.redis_cluster import redis_cluster, redis_sentinels
 from tests.support.system import eventually
@@ -36,3 +38,15 @@ async def test_a_primary_that_wakes_up_replaced_answers_no_write(start, tmp_path
                 eventually(lambda: replica.is_primary)
             await soon(write)
         assert set(map(int, replica.client.smembers(KEY))) >= answered
+
+
+async def test_a_mailbox_that_subscribes_at_a_frozen_primary_moves_on(tmp_path):
+    with redis_cluster(tmp_path) as servers:
+        async with connect(Settings(redis_url=servers.url)) as database:
+            with servers.owner_of(servers.slot_of(keys.COMMUNITY)).frozen():
+                # These take the idle connections, so the mailbox has to open a new one.
+                reads = [database.command("HLEN", keys.META.key()) for _ in range(6)]
+                stalled = asyncio.gather(*reads, return_exceptions=True)
+                async with running([(mailbox := Mailbox(database)).run]):
+                    await soon(mailbox.listening.is_set)
+                await stalled

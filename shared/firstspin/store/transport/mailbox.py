@@ -15,6 +15,7 @@ from firstspin.store import Database, keys
 from firstspin.store.transactions import Word
 
 IDLE_SECONDS = 1
+SUBSCRIBE_SECONDS = 5
 
 
 class Mailbox:
@@ -104,7 +105,8 @@ class Mailbox:
         self, channel: str, subscribed: asyncio.Event
     ) -> AsyncIterator[tuple[bytes, bytes]]:
         async with self._database.servers.pubsub(self._post_office()) as subscription:
-            await subscription.subscribe(channel)
+            async with asyncio.timeout(SUBSCRIBE_SECONDS):  # a frozen server would never answer
+                await subscription.subscribe(channel)
             while True:
                 if not (message := await subscription.get_message(timeout=IDLE_SECONDS)):
                     [(_, subscribers)] = await self._command("PUBSUB NUMSUB", channel)
