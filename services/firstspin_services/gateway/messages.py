@@ -73,7 +73,8 @@ def read_query(request: Request, kind: type[S]) -> S:
     Do not change the result, which other requests may share.
     """
     text = request.scope["query_string"]
-    return (_remembered_query if len(text) <= SHORT_QUERY_BYTES else _parsed_query)(text, kind)
+    parse: Callable[..., S] = _remembered_query if len(text) <= SHORT_QUERY_BYTES else _parsed_query
+    return parse(text, kind)
 
 
 def _parsed_query(text: bytes, kind: type[S]) -> S:
@@ -88,7 +89,7 @@ def _parsed_query(text: bytes, kind: type[S]) -> S:
         raise InputError(f"In the query: {error}"[:500]) from None
 
 
-_remembered_query: Callable[[bytes, type[Any]], Any] = lru_cache(_parsed_query)
+_remembered_query: Callable[..., Any] = lru_cache(_parsed_query)
 
 
 async def read_picture(request: Request, settings: Settings) -> bytes:
