@@ -29,8 +29,6 @@ from firstspin.store.listeners.reading import Listener, Listeners
 
 __all__ = ["Listing", "ModelName", "Options", "Scoring", "Serving"]
 
-_MILLION = np.float64(1e6)  # scores are shown to six places
-
 
 class Options(msgspec.Struct, frozen=True):
     n: int = 20
@@ -247,7 +245,7 @@ class Serving:
             for at in np.flatnonzero(listing.local[artists]):
                 home = scoring.catalog.city.get(listed[at])
                 why[at] = reasons.by_place(listing.city, home) + why[at]
-        scores = (np.rint(scoring.scores[artists] * _MILLION) / _MILLION).tolist()
+        scores = scoring.scores[artists].astype(float).round(6).tolist()
         shown = map(names.__getitem__, listed)
         items = [
             Item(name, score, reason, operator_id)

@@ -79,5 +79,4 @@ class Logs:
 
 def latest(record: Record) -> Log:
     """The newest rows, as many as the tail is sure to have."""
-    rows = chunks.in_order(chunks.tail_of(record))[-chunks.LEFT_IN_TAIL :]
-    return np.frombuffer(bytearray(rows.tobytes()), ROW)  # numpy would copy a field at a time
+    return chunks.joined([chunks.in_order(chunks.tail_of(record))[-chunks.LEFT_IN_TAIL :]])
